@@ -1,0 +1,14 @@
+# Benchmarks are built on request, by `make bench-programs`.
+bench_programs =
+EXTRA_PROGRAMS += $(bench_programs)
+
+include bench/reporter/local.mk
+include bench/markers/local.mk
+include bench/symbols/local.mk
+include bench/formats/local.mk
+include bench/analysis/local.mk
+include bench/web/local.mk
+include bench/fleet/local.mk
+
+.PHONY: bench-programs
+bench-programs: all $(bench_programs)
