@@ -16,6 +16,7 @@ check_LTLIBRARIES =
 noinst_LIBRARIES =
 check_LIBRARIES =
 TESTS =
+phony_targets = print-lint-flags
 BUILT_SOURCES =
 CLEANFILES = $(EXTRA_PROGRAMS)
 MAINTAINERCLEANFILES =
@@ -32,7 +33,7 @@ include tests/local.mk
 include bench/local.mk
 endif
 
-.PHONY: print-lint-flags
+.PHONY: $(phony_targets)
 print-lint-flags:
 	@echo -isystem $(abs_top_builddir) -I$(abs_top_srcdir) -I$(abs_top_srcdir)/client \
 		$(filter-out -I$(top_builddir) -I$(top_srcdir),$(AM_CPPFLAGS)) -std=gnu11 $(WARNING_FLAGS)

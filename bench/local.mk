@@ -10,5 +10,5 @@ include bench/analysis/local.mk
 include bench/web/local.mk
 include bench/fleet/local.mk
 
-.PHONY: bench-programs
+phony_targets += bench-programs
 bench-programs: all $(bench_programs)

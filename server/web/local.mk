@@ -1,2 +1,2 @@
-.PHONY: lint-node
+phony_targets += lint-node
 lint-node:
