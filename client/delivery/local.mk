@@ -1,0 +1,2 @@
+# The spool and the upload.
+reporter_sources += client/delivery/delivery.h

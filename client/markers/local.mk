@@ -1,0 +1,2 @@
+# Markers, flows, sample labels and tasks.
+reporter_sources += client/markers/hooks.h
