@@ -24,7 +24,8 @@ static inline void code_id_add_segment(struct code_id *id, const unsigned char *
     size_t skipped = file_offset == 0 && size >= sizeof(Elf64_Ehdr) ? sizeof(Elf64_Ehdr) : 0;
     uint64_t seed = XXH128_hashFromCanonical(&id->hash).low64;
 
-    XXH128_canonicalFromHash(&id->hash, XXH3_128bits_withSeed(bytes + skipped, size - skipped, seed));
+    XXH128_canonicalFromHash(&id->hash,
+                             XXH3_128bits_withSeed(bytes + skipped, size - skipped, seed));
 }
 
 #endif

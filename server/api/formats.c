@@ -1,0 +1,5 @@
+#include "server/api/api.h"
+
+const struct operation format_operations[] = {
+    {0},
+};
