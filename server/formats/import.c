@@ -1,0 +1,106 @@
+#include "server/formats/import.h"
+
+#include "server/formats/compression.h"
+#include "server/formats/readers.h"
+
+#include <string.h>
+
+/* What an input's tables may expand to: see struct input. */
+#define BUDGET_BASE_BYTES ((size_t)64 << 20)
+#define BUDGET_PER_BYTE 32
+#define BUDGET_PER_LIMIT_BYTE 8
+
+#define UTF8_MARK "\xef\xbb\xbf"
+
+/* In the order in which they are tried. */
+static const struct format {
+    const char *name;
+    const char *title;
+    bool (*recognize)(const struct input *input);
+    bool (*read)(struct input *input, GError **error);
+} formats[] = {
+    {"fieldprof", "a reporter's upload", wire_recognize, wire_read},
+    {"folded", "folded stacks", folded_recognize, folded_read},
+};
+
+static const struct format *find_format(const struct input *input, const char *name, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (name ? g_ascii_strcasecmp(name, formats[i].name) == 0 : formats[i].recognize(input))
+            return &formats[i];
+
+    g_autoptr(GString) names = g_string_new(NULL);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        g_string_append_printf(names, "%s%s", i ? ", " : "", formats[i].name);
+    if (name)
+        set_error(error, ERROR_BAD_INPUT, "there is no format \"%.100s\"; there are %s", name,
+                  names->str);
+    else
+        set_error(error, ERROR_BAD_INPUT, "offset 0: it starts like none of the formats %s",
+                  names->str);
+    return NULL;
+}
+
+static bool starts_with(const struct input *input, const char *prefix)
+{
+    return input->size >= strlen(prefix) && memcmp(input->data, prefix, strlen(prefix)) == 0;
+}
+
+/* Follows a byte-order mark, as Windows writes one. `converted` takes any copy. */
+static bool decode_text(struct input *input, char **converted, GError **error)
+{
+    if (starts_with(input, "\xff\xfe") || starts_with(input, "\xfe\xff")) {
+        gsize offset = 0;
+
+        input->data = *converted = g_convert(input->data, (gssize)input->size, "UTF-8", "UTF-16",
+                                             &offset, &input->size, NULL);
+        if (!*converted)
+            return refuse(error, ERROR_BAD_INPUT, "offset %zu: damaged UTF-16 text", offset);
+    }
+    if (starts_with(input, UTF8_MARK)) {
+        input->data += strlen(UTF8_MARK);
+        input->size -= strlen(UTF8_MARK);
+    }
+    return input->size > 0 || refuse(error, ERROR_BAD_INPUT, "it is empty");
+}
+
+struct import *import_read(GBytes *bytes, const char *format_name, size_t max_unpacked_bytes,
+                           GError **error)
+{
+    size_t limit = MIN(max_unpacked_bytes ?: MAX_UNPACKED_BYTES, MAX_UNPACKED_BYTES);
+    g_autoptr(GBytes) unpacked = unpack(bytes, limit, error);
+    g_autoptr(Import) import = g_new0(struct import, 1);
+    g_autofree char *converted = NULL;
+    struct input input = {0};
+
+    input.profiles = import->profiles =
+        g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
+    input.notes = import->notes = g_ptr_array_new_with_free_func(g_free);
+    if (!unpacked)
+        return NULL;
+    input.data = g_bytes_get_data(unpacked, &input.size);
+    input.budget =
+        BUDGET_BASE_BYTES + MIN(BUDGET_PER_BYTE * input.size, BUDGET_PER_LIMIT_BYTE * limit);
+
+    const struct format *format =
+        decode_text(&input, &converted, error) ? find_format(&input, format_name, error) : NULL;
+
+    if (!format)
+        return NULL;
+    if (!format->read(&input, error)) {
+        g_prefix_error(error, "read as %s: ", format->title);
+        return NULL;
+    }
+    import->format = format->name;
+    import->send_ns = input.send_ns;
+    import->from_reporter = format->read == wire_read;
+    return g_steal_pointer(&import);
+}
+
+void import_free(struct import *import)
+{
+    g_ptr_array_unref(import->profiles);
+    g_ptr_array_unref(import->notes);
+    g_free(import);
+}

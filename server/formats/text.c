@@ -1,0 +1,90 @@
+#include "server/formats/text.h"
+
+#include <math.h>
+
+#define MAX_NUMBER_BYTES 64
+/* So many digits are exact in a double. */
+#define EXACT_DIGITS 15
+
+struct span span_take_first_word(struct span *span)
+{
+    struct span word = {span->start, span->start};
+
+    while (word.end < span->end && !g_ascii_isspace(*word.end))
+        word.end++;
+    *span = span_trim((struct span){word.end, span->end});
+    return word;
+}
+
+struct span span_take_last_word(struct span *span)
+{
+    struct span word = {span->end, span->end};
+
+    while (word.start > span->start && !g_ascii_isspace(word.start[-1]))
+        word.start--;
+    *span = span_trim((struct span){span->start, word.start});
+    return word;
+}
+
+const char *span_text(struct span span, GString *scratch)
+{
+    g_string_set_size(scratch, span_length(span));
+    return memcpy(scratch->str, span.start, span_length(span));
+}
+
+static bool short_integer(struct span span, double *number)
+{
+    uint64_t value = 0;
+
+    if (span_length(span) > EXACT_DIGITS)
+        return false;
+    for (const char *digit = span.start; digit < span.end; digit++) {
+        if (!g_ascii_isdigit(*digit))
+            return false;
+        value = value * 10 + (uint64_t)(*digit - '0');
+    }
+    *number = (double)value;
+    return true;
+}
+
+bool span_number(struct span span, double *number)
+{
+    size_t length = span_length(span);
+    char text[MAX_NUMBER_BYTES];
+    char *end = NULL;
+
+    if (length == 0 || length >= sizeof text)
+        return false;
+    if (short_integer(span, number))
+        return true;
+    memcpy(text, span.start, length);
+    text[length] = 0;
+    *number = g_ascii_strtod(text, &end);
+    return strspn(text, "0123456789+-.eE") == length && !*end && isfinite(*number);
+}
+
+struct lines lines_of(const char *data, size_t size)
+{
+    return (struct lines){{data, data + size}, memchr(data, '\n', size) ? '\n' : '\r', 0, false};
+}
+
+bool lines_next(struct lines *lines, struct span *line)
+{
+    if (span_length(lines->rest) == 0)
+        return false;
+
+    const char *end = memchr(lines->rest.start, lines->terminator, span_length(lines->rest));
+
+    *line = (struct span){lines->rest.start, end ? end : lines->rest.end};
+    lines->rest.start = end ? end + 1 : lines->rest.end;
+    lines->terminated = end != NULL;
+    lines->number++;
+    return true;
+}
+
+const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
