@@ -1,0 +1,192 @@
+#include "client/own_thread.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "client/base/clock.h"
+#include "client/base/futex.h"
+
+#define MOST_THREADS 32
+#define STACK_SIZE (512 * 1024)
+#define FIRST_PARKED_DESCRIPTOR 16
+
+enum stage {
+    STAGE_FREE,
+    STAGE_STARTING,
+    STAGE_RUNNING,
+};
+
+struct own_thread {
+    atomic_uint stage;
+    atomic_uint id;
+    void (*run)(void *);
+    void *argument;
+    int keep_descriptor;
+    pthread_t handle;
+    bool has_handle; /* of a thread that has ended */
+};
+
+static struct own_thread threads[MOST_THREADS];
+static _Atomic uint64_t ended_cpu_ns;
+static _Thread_local bool is_own;
+
+/* glibc runs exit() on the thread that brings this count to zero. Ours are left out of it, so that
+ * it is the host's last thread, with the host's descriptors, that flushes the host's output. */
+static atomic_uint *_Atomic glibc_thread_count;
+
+/* Includes the host's thread-local variables, which come out of every stack. */
+static size_t (*_Atomic least_stack_size)(const pthread_attr_t *);
+
+static bool make_table_private(int keep)
+{
+    if (close_range(keep + 1, ~0U, CLOSE_RANGE_UNSHARE) != 0)
+        return false;
+    if (keep > 0)
+        close_range(0, keep - 1, 0);
+
+    /* A library that prints must not hit a spool file. A sandbox may have no /dev/null. */
+    int filler = open("/dev/null", O_RDWR);
+
+    if (filler < 0)
+        filler = eventfd(0, EFD_NONBLOCK);
+    while (filler >= 0 && filler <= STDERR_FILENO)
+        filler = dup(filler);
+    if (filler >= 0)
+        close(filler);
+    return true;
+}
+
+static void *thread_main(void *argument)
+{
+    struct own_thread *thread = argument;
+    bool is_private = make_table_private(thread->keep_descriptor);
+
+    is_own = true;
+    prctl(PR_SET_NAME, OWN_THREAD_NAME);
+    thread->id = gettid();
+    thread->stage = STAGE_RUNNING;
+    futex_wake(&thread->stage);
+    if (is_private)
+        thread->run(thread->argument);
+    thread->id = 0;
+    thread->has_handle = true;
+    ended_cpu_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    thread->stage = STAGE_FREE;
+    /* A return would go through glibc's count. The slot's next user frees the stack. */
+    syscall(SYS_exit, 0);
+    return NULL;
+}
+
+static struct own_thread *claim_thread(void)
+{
+    for (struct own_thread *thread = threads; thread < threads + MOST_THREADS; thread++) {
+        unsigned expected = STAGE_FREE;
+
+        if (atomic_compare_exchange_strong(&thread->stage, &expected, STAGE_STARTING))
+            return thread;
+    }
+    return NULL;
+}
+
+static int create(struct own_thread *thread)
+{
+    pthread_attr_t attributes;
+    sigset_t all;
+    sigset_t before;
+    bool was_own = is_own;
+
+    if (thread->has_handle)
+        pthread_tryjoin_np(thread->handle, NULL);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE + least_stack_size(&attributes));
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    is_own = true;
+    thread->has_handle = false;
+    int error = pthread_create(&thread->handle, &attributes, thread_main, thread);
+    is_own = was_own;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    return error;
+}
+
+int own_thread_start(void (*run)(void *), void *argument, int keep_descriptor)
+{
+    if (!glibc_thread_count) {
+        least_stack_size = dlsym(RTLD_DEFAULT, "__pthread_get_minstack");
+        glibc_thread_count = dlsym(RTLD_DEFAULT, "__nptl_nthreads");
+    }
+    if (!glibc_thread_count || !least_stack_size || close_range(~0U, ~0U, 0) != 0)
+        return -ENOSYS;
+
+    struct own_thread *thread = claim_thread();
+
+    if (!thread)
+        return -EAGAIN;
+    thread->run = run;
+    thread->argument = argument;
+    thread->keep_descriptor = keep_descriptor;
+
+    int error = create(thread);
+
+    if (error) {
+        thread->stage = STAGE_FREE;
+        return -error;
+    }
+    atomic_fetch_sub(glibc_thread_count, 1);
+    while (keep_descriptor >= 0 && thread->stage == STAGE_STARTING)
+        futex_wait(&thread->stage, STAGE_STARTING, NEVER);
+    return 0;
+}
+
+bool own_thread_is_caller(void)
+{
+    return is_own;
+}
+
+bool own_thread_is_starting(void)
+{
+    for (size_t i = 0; i < MOST_THREADS; i++)
+        if (threads[i].stage == STAGE_STARTING)
+            return true;
+    return false;
+}
+
+uint64_t own_thread_cpu_ns(void)
+{
+    uint64_t total = ended_cpu_ns;
+
+    for (size_t i = 0; i < MOST_THREADS; i++) {
+        uint32_t id = threads[i].id;
+
+        if (id)
+            total += clock_ns(thread_cpu_clock(id));
+    }
+    return total;
+}
+
+int own_thread_park_descriptor(int descriptor)
+{
+    int parked = descriptor < 0 ? -1 : fcntl(descriptor, F_DUPFD, FIRST_PARKED_DESCRIPTOR);
+
+    if (parked < 0)
+        return descriptor;
+    close(descriptor);
+    return parked;
+}
+
+void own_thread_after_fork(void)
+{
+    for (size_t i = 0; i < MOST_THREADS; i++) {
+        threads[i].stage = STAGE_FREE;
+        threads[i].id = 0;
+        threads[i].has_handle = false;
+    }
+    ended_cpu_ns = 0;
+}
