@@ -1,11 +1,11 @@
 /* Folded stacks: a line has frames, outermost first and joined by semicolons, then a count. */
 #include "server/formats/readers.h"
 #include "server/formats/text.h"
+#include "server/formats/units.h"
 #include "server/profile/validate.h"
 
-#include <math.h>
-
-#define SNIFFED_BYTES 4096
+/* Damage further in is better reported by its line. */
+#define SNIFFED_BYTES 16
 
 /* Where a frame of the previous line ended, and the stack up to there. */
 struct prefix {
@@ -27,10 +27,7 @@ struct folded {
 
 bool folded_recognize(const struct input *input)
 {
-    for (size_t i = 0; i < MIN(input->size, SNIFFED_BYTES); i++)
-        if ((unsigned char)input->data[i] < '\t')
-            return false;
-    return true;
+    return looks_like_text(input->data, MIN(input->size, SNIFFED_BYTES));
 }
 
 static size_t shared_length(struct span one, struct span other)
@@ -85,6 +82,11 @@ static bool add_stack(struct folded *folded, struct span stack, double count, GE
            refuse(error, ERROR_UNPROCESSABLE, "the counts add up to more than 2^53");
 }
 
+static bool is_comment(struct span line)
+{
+    return span_starts_with(line, "#") || span_starts_with(line, "//");
+}
+
 /* A title or a footer. A single word, or one that starts like a count, may be a damaged stack. */
 static bool is_prose(const struct folded *folded, struct span stack, struct span last_word)
 {
@@ -109,10 +111,12 @@ static bool read_line(struct input *input, struct folded *folded, const struct l
     /* The empty stack is written as a space and its count. */
     bool counted = span_number(last_word, &count) && last_word.start > line.start;
 
-    /* A function may be called "#method", so only its line's shape tells it from a comment. */
-    if ((span_starts_with(text, "#") || span_starts_with(text, "//")) &&
-        !(counted && span_contains(stack, ';') && !span_starts_with(text, "# ")))
+    /* A stack whose first function is called "#method" is written with a space before it. */
+    if (is_comment(counted ? line : text)) {
+        if (counted && span_contains(stack, ';'))
+            input_note(input, "line %zu is a stack, but was skipped as a comment", lines->number);
         return true;
+    }
     if (counted && count < 0)
         return refuse(error, ERROR_BAD_INPUT, "the count %.*s is negative", SPAN_QUOTED(last_word));
     if (counted)
@@ -148,7 +152,6 @@ static bool read_lines(struct input *input, struct folded *folded, GError **erro
                   lines.number);
 }
 
-/* Each fraction is carried to the next stack, which keeps the total. */
 static void add_samples(struct input *input, struct profile *profile, const GArray *counts)
 {
     uint32_t metric = samples_metric(profile);
@@ -159,10 +162,9 @@ static void add_samples(struct input *input, struct profile *profile, const GArr
 
     for (uint32_t node = 0; node < counts->len; node++) {
         double exact = g_array_index(counts, double, node);
-        int64_t count = exact == floor(exact) ? (int64_t)exact : llrint(exact + carried);
+        int64_t count = round_carrying(exact, &carried);
 
         rounded |= exact != (double)count;
-        carried += exact - (double)count;
         if (count > 0)
             lane_append(lane, node, 0, &count);
     }

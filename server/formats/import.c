@@ -20,6 +20,7 @@ static const struct format {
     bool (*read)(struct input *input, GError **error);
 } formats[] = {
     {"fieldprof", "a reporter's upload", wire_recognize, wire_read},
+    {"pprof", "pprof", pprof_recognize, pprof_read},
     {"folded", "folded stacks", folded_recognize, folded_read},
 };
 

@@ -2,11 +2,21 @@ libserver_a_SOURCES += \
 	server/api/upload.c server/api/upload.h \
 	server/formats/arena.c server/formats/arena.h \
 	server/formats/compression.c server/formats/compression.h \
+	server/formats/extract.c server/formats/extract.h \
 	server/formats/folded_read.c \
 	server/formats/import.c server/formats/import.h \
 	server/formats/input.c server/formats/input.h \
+	server/formats/pprof.h \
+	server/formats/pprof_read.c \
+	server/formats/pprof_tables.c server/formats/pprof_tables.h \
+	server/formats/pprof_write.c \
+	server/formats/protobuf.c server/formats/protobuf.h \
 	server/formats/readers.h \
 	server/formats/text.c server/formats/text.h \
+	server/formats/units.c server/formats/units.h \
 	server/formats/wire_names.c server/formats/wire_names.h \
 	server/formats/wire_read.c server/formats/wire_read.h \
-	server/formats/wire_read_markers.c
+	server/formats/wire_read_markers.c \
+	server/formats/wire_write.c server/formats/wire_write.h \
+	server/formats/wire_write_markers.c \
+	server/formats/writers.h

@@ -8,6 +8,9 @@
 bool wire_recognize(const struct input *input);
 bool wire_read(struct input *input, GError **error);
 
+bool pprof_recognize(const struct input *input);
+bool pprof_read(struct input *input, GError **error);
+
 bool folded_recognize(const struct input *input);
 bool folded_read(struct input *input, GError **error);
 

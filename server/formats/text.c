@@ -1,7 +1,11 @@
 #include "server/formats/text.h"
 
-#include <math.h>
+#include "server/profile/id_index.h"
 
+#include <math.h>
+#include <xxhash.h>
+
+#define SNIFFED_BYTES 4096
 #define MAX_NUMBER_BYTES 64
 /* So many digits are exact in a double. */
 #define EXACT_DIGITS 15
@@ -80,6 +84,21 @@ bool lines_next(struct lines *lines, struct span *line)
     lines->terminated = end != NULL;
     lines->number++;
     return true;
+}
+
+bool looks_like_text(const char *data, size_t size)
+{
+    for (size_t i = 0; i < MIN(size, SNIFFED_BYTES); i++)
+        if ((unsigned char)data[i] < '\t')
+            return false;
+    return true;
+}
+
+guint hash_string(const void *string)
+{
+    const GString *text = string;
+
+    return XXH3_64bits_withSeed(text->str, text->len, id_index_seed);
 }
 
 const char *base_name(const char *path)
