@@ -8,6 +8,7 @@
 #define MAX_NAMED_ARGUMENTS 2
 #define EXIT_USAGE 2
 
+struct client;
 struct invocation;
 
 /* A parameter `hide_modules` is the option --hide-modules; `output` is also -o, and `limit` -n.
@@ -30,7 +31,7 @@ struct command {
 
     /* Prints the operation's reply for people. */
     void (*show)(struct invocation *invocation, const json_t *reply);
-    /* NULL stands for invocation_show() of invocation_ask(). The error is printed for you. */
+    /* NULL stands for invocation_ask_and_show(). The error is printed for you. */
     bool (*run)(struct invocation *invocation, GError **error);
 };
 
@@ -87,7 +88,16 @@ GHashTable *invocation_parameters(const struct invocation *invocation);
 /* Runs the command's operation with those parameters. The caller owns the reply. */
 json_t *invocation_ask(const struct invocation *invocation, GError **error);
 
+/* The same two for any operation, named as in "GET summary". */
+GHashTable *invocation_parameters_for(const struct invocation *invocation,
+                                      const char *operation_name);
+json_t *invocation_ask_client(const struct invocation *invocation, struct client *client,
+                              const char *operation_name, GError **error);
+
 /* Prints a reply as it is under --json, and otherwise by the command's `show`. */
 void invocation_show(struct invocation *invocation, const json_t *reply);
+
+/* Both of those. */
+bool invocation_ask_and_show(struct invocation *invocation, GError **error);
 
 #endif

@@ -1,12 +1,30 @@
 libserver_a_SOURCES += \
 	server/cli/admin.c \
 	server/cli/analysis.c \
-	server/cli/client.h \
-	server/cli/command.h \
+	server/cli/client.c server/cli/client.h \
+	server/cli/command.c server/cli/command.h \
+	server/cli/dispatch.c server/cli/dispatch.h \
 	server/cli/formats.c \
-	server/cli/output.h \
+	server/cli/help.c server/cli/help.h \
+	server/cli/manual.c \
+	server/cli/options.c server/cli/options.h \
+	server/cli/output.c server/cli/output.h \
+	server/cli/progress.c \
+	server/cli/queries.c \
+	server/cli/remote.c server/cli/remote.h \
+	server/cli/report.c \
+	server/cli/serve.c \
 	server/cli/service.h \
+	server/cli/sql.c \
 	server/cli/store_options.c server/cli/store_options.h \
-	server/cli/symbols.c
+	server/cli/symbols.c \
+	server/cli/table.c \
+	server/cli/token.c \
+	server/cli/tree.c server/cli/tree.h \
+	server/cli/turn.c server/cli/turn.h
+
+EXTRA_PROGRAMS += fieldprof
+fieldprof_SOURCES = server/cli/main.c
+fieldprof_LDADD = $(server_libraries)
 
 include server/cli/run.mk

@@ -8,8 +8,11 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#define ERASE_LINE "\r\033[K"
+
 /* The caller frees the result. */
 char *terminal_text(const char *text);
+char *terminal_vprintf(const char *format, va_list arguments) G_GNUC_PRINTF(1, 0);
 
 /* Prints terminal_text() of the whole, and a line end. */
 void print_line(FILE *stream, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -52,6 +55,8 @@ struct table;
 struct table *table_new(const char *headings);
 /* Fills the next cell, row after row. */
 void table_cell(struct table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Fills two cells: a value in the reply's unit, and its share of the reply's total. */
+void table_value_cells(struct table *table, double value, const json_t *reply);
 /* Prints the table and frees it. */
 void table_finish(struct table *table, FILE *stream);
 

@@ -1,0 +1,1 @@
+libtestsupport_a_SOURCES += tests/support/collector.c tests/support/collector.h

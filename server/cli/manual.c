@@ -1,0 +1,5 @@
+#include "server/cli/command.h"
+
+const struct command manual_commands[] = {
+    {0},
+};

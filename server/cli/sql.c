@@ -1,0 +1,5 @@
+#include "server/cli/command.h"
+
+const struct command sql_commands[] = {
+    {0},
+};
