@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool write_all(int file, const uint8_t *data, size_t size)
+static bool write_all(int file, const char *data, size_t size)
 {
     while (size > 0) {
         ssize_t written = write(file, data, size);
@@ -32,7 +32,7 @@ static bool move_to_disk(struct body *body)
 
     g_autoptr(GByteArray) memory = g_steal_pointer(&body->memory);
 
-    return !memory || write_all(body->file, memory->data, memory->len);
+    return !memory || write_all(body->file, (char *)memory->data, memory->len);
 }
 
 static bool fits_in_memory(const struct body *body, size_t more)
