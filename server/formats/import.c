@@ -21,6 +21,10 @@ static const struct format {
 } formats[] = {
     {"fieldprof", "a reporter's upload", wire_recognize, wire_read},
     {"pprof", "pprof", pprof_recognize, pprof_read},
+    {"gperftools", "a gperftools CPU profile", gperftools_recognize, gperftools_read},
+    {"speedscope", "speedscope JSON", speedscope_recognize, speedscope_read},
+    {"cpuprofile", "a .cpuprofile", cpuprofile_recognize, cpuprofile_read},
+    {"perf", "perf script text", perf_recognize, perf_read},
     {"folded", "folded stacks", folded_recognize, folded_read},
 };
 

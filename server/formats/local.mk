@@ -2,16 +2,24 @@ libserver_a_SOURCES += \
 	server/api/upload.c server/api/upload.h \
 	server/formats/arena.c server/formats/arena.h \
 	server/formats/compression.c server/formats/compression.h \
+	server/formats/cpuprofile.h \
+	server/formats/cpuprofile_parse.c \
+	server/formats/cpuprofile_read.c \
 	server/formats/extract.c server/formats/extract.h \
 	server/formats/folded_read.c \
+	server/formats/gperftools_read.c \
 	server/formats/import.c server/formats/import.h \
 	server/formats/input.c server/formats/input.h \
+	server/formats/json_walk.c server/formats/json_walk.h \
+	server/formats/perf_lines.c server/formats/perf_lines.h \
+	server/formats/perf_read.c \
 	server/formats/pprof.h \
 	server/formats/pprof_read.c \
 	server/formats/pprof_tables.c server/formats/pprof_tables.h \
 	server/formats/pprof_write.c \
 	server/formats/protobuf.c server/formats/protobuf.h \
 	server/formats/readers.h \
+	server/formats/speedscope_read.c \
 	server/formats/text.c server/formats/text.h \
 	server/formats/units.c server/formats/units.h \
 	server/formats/wire_names.c server/formats/wire_names.h \

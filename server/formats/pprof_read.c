@@ -220,11 +220,6 @@ static bool read_sample(struct pprof *pprof, const struct protobuf_field *sample
                        error);
 }
 
-static void string_free(void *string)
-{
-    g_string_free(string, TRUE);
-}
-
 bool pprof_read(struct input *input, GError **error)
 {
     struct profile *profile = input_add_profile(input, error);
@@ -233,8 +228,7 @@ bool pprof_read(struct input *input, GError **error)
         return false;
 
     g_auto(PprofTables) tables = {.input = input, .tree = profile->tree};
-    g_autoptr(GHashTable) lanes =
-        g_hash_table_new_full(hash_string, (GEqualFunc)g_string_equal, string_free, NULL);
+    g_autoptr(GHashTable) lanes = string_keyed_table_new();
     g_autofree uint32_t *stack = g_new(uint32_t, MAX_STACK_DEPTH);
     g_autoptr(GString) labels = g_string_new(NULL);
     struct pprof pprof = {

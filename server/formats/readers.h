@@ -11,6 +11,18 @@ bool wire_read(struct input *input, GError **error);
 bool pprof_recognize(const struct input *input);
 bool pprof_read(struct input *input, GError **error);
 
+bool gperftools_recognize(const struct input *input);
+bool gperftools_read(struct input *input, GError **error);
+
+bool speedscope_recognize(const struct input *input);
+bool speedscope_read(struct input *input, GError **error);
+
+bool cpuprofile_recognize(const struct input *input);
+bool cpuprofile_read(struct input *input, GError **error);
+
+bool perf_recognize(const struct input *input);
+bool perf_read(struct input *input, GError **error);
+
 bool folded_recognize(const struct input *input);
 bool folded_read(struct input *input, GError **error);
 

@@ -94,11 +94,21 @@ bool looks_like_text(const char *data, size_t size)
     return true;
 }
 
-guint hash_string(const void *string)
+static guint hash_string(const void *string)
 {
     const GString *text = string;
 
     return XXH3_64bits_withSeed(text->str, text->len, id_index_seed);
+}
+
+static void string_free(void *string)
+{
+    g_string_free(string, TRUE);
+}
+
+GHashTable *string_keyed_table_new(void)
+{
+    return g_hash_table_new_full(hash_string, (GEqualFunc)g_string_equal, string_free, NULL);
 }
 
 const char *base_name(const char *path)

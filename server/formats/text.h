@@ -69,8 +69,8 @@ bool lines_next(struct lines *lines, struct span *line);
 /* Whether the first few kilobytes are free of the bytes that binary formats are full of. */
 bool looks_like_text(const char *data, size_t size);
 
-/* For a GHashTable with GString keys. No input can be made to collide. */
-guint hash_string(const void *string);
+/* A table that owns its keys, which are GStrings. No input can be made to collide. */
+GHashTable *string_keyed_table_new(void);
 
 /* What follows the last slash. */
 const char *base_name(const char *path);
