@@ -29,6 +29,7 @@ web-tools:
 	$(AM_V_at)$(call npm_install,server/web/tools,--include=dev)
 
 lint-node: web-tools
+	cd $(srcdir) && $(web_tools)/.bin/biome ci --error-on-warnings --colors=off
 	$(web_tools)/.bin/tsc --project $(srcdir)/server/web --baseUrl $(web_tools) \
 		--typeRoots $(web_tools)/@types
 

@@ -8,6 +8,7 @@
 static json_t *describe_tree(const struct sum *sum, const char *title)
 {
     const struct call_tree *tree = sum->tree;
+    const struct metric_overview *metric = sum->overview->metric;
     json_t *names = json_array();
     json_t *parents = json_array();
     json_t *frames = json_array();
@@ -22,8 +23,10 @@ static json_t *describe_tree(const struct sum *sum, const char *title)
         json_array_append_new(frames, json_integer(root ? 0 : tree->nodes[node].frame));
         json_array_append_new(selves, json_integer(sum->self[node]));
     }
-    return json_pack("{s:s?, s:o, s:{s:o, s:o, s:o}}", "title", title, "names", names, "nodes",
-                     "parent", parents, "name", frames, "self", selves);
+    return json_pack("{s:s?, s:s, s:s, s:b, s:I, s:o, s:{s:o, s:o, s:o}}", "title", title, "metric",
+                     metric->name, "unit", metric->unit, "gauge", metric->gauge, "profiles",
+                     (json_int_t)metric->profiles, "names", names, "nodes", "parent", parents,
+                     "name", frames, "self", selves);
 }
 
 /* In JSON a "<" stands only inside strings, where its escape means the same. Without one, no name

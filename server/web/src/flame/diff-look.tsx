@@ -1,0 +1,42 @@
+import { formatChange, formatRelativeChange, formatValue } from "../core/format";
+import { shadeFor } from "../core/palette";
+import type { DiffTree } from "../core/replies";
+import { type Look, Swatch } from "./look";
+import { layOut } from "./tree";
+
+/** A frame is as wide as its two sides together, so that what vanished shows as well as what is new. */
+export function diffLook({ names, nodes }: DiffTree, unit: string): Look {
+  const { parent, name, base, candidate, significant } = nodes;
+  const self = nodes.base_self.map((value, node) => value + nodes.candidate_self[node]);
+  const total = base.map((value, node) => value + candidate[node]);
+  const delta = (node: number) => candidate[node] - base[node];
+  return {
+    tree: layOut(names, { parent, name, self, total }),
+    coloring: (palette) => ({
+      fill(node) {
+        if (!significant[node]) return palette.neutral;
+        const strength = Math.sqrt(Math.abs(delta(node)) / Math.max(base[node], candidate[node]));
+        return (delta(node) > 0 ? palette.more : palette.less)[shadeFor(strength)];
+      },
+    }),
+    facts: (node) => [
+      [
+        "Change",
+        `${formatChange(delta(node), unit)} · ${formatRelativeChange(delta(node), base[node])}`,
+      ],
+      ["Mean", `${formatValue(base[node], unit)} → ${formatValue(candidate[node], unit)}`],
+      [
+        "Self",
+        `${formatValue(nodes.base_self[node], unit)} → ${formatValue(nodes.candidate_self[node], unit)}`,
+      ],
+      ["Verdict", significant[node] ? "significant" : "within the noise"],
+    ],
+    legend: (
+      <>
+        <Swatch kind="more">More in the candidate</Swatch>
+        <Swatch kind="blocked">Less</Swatch>
+        <Swatch kind="neutral">Within the noise</Swatch>
+      </>
+    ),
+  };
+}

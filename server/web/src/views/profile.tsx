@@ -1,0 +1,214 @@
+import { useMemo } from "preact/hooks";
+import {
+  formatChange,
+  formatCount,
+  formatDuration,
+  formatMoment,
+  formatValue,
+} from "../core/format";
+import { current, useQuery } from "../core/query";
+import type { Difference, Marker, Profile } from "../core/replies";
+import { link, useRoute } from "../core/route";
+import { measureOf, preferredMetric } from "../core/selection";
+import { withLabels } from "../core/selector";
+import { functionLink, LiveFlameGraph, useFlameQuery } from "../flame/live";
+import { FlameSearch } from "../flame/tools";
+import { Stat } from "../parts/controls";
+import { Download } from "../parts/download";
+import { nameColumn } from "../parts/function-table";
+import { IdleNote } from "../parts/idle-note";
+import { changeClass } from "../parts/interval";
+import { LabelList } from "../parts/label-list";
+import { Empty, Loaded, Notes, Panel } from "../parts/panel";
+import { type Column, Table } from "../parts/table";
+import { chooseMarker, flowOf, type Model, modelOf } from "../timeline/model";
+import { markerLink, Timeline } from "../timeline/timeline";
+import { lateness, placeFlow } from "../timeline/tracks";
+import { FlowSteps, InsideMarker, MarkerFacts } from "./marker-detail";
+
+function Heading({ profile }: { profile: Profile }) {
+  const { id, labels, metrics } = profile;
+  const times = {
+    Length: profile.duration,
+    Startup: profile.startup,
+    CPU: metrics.cpu,
+    Blocked: metrics.blocked,
+    Idle: metrics.idle,
+  };
+  const losses = Object.entries(profile.losses).map(
+    ([reason, count]) => `${reason.replaceAll("_", " ")} ${formatCount(count)}`,
+  );
+  return (
+    <section class="panel heading">
+      <header>
+        <h1 class="value">{[labels.product ?? "Profile", labels.version].join(" ")}</h1>
+        <span class="subtitle">{formatMoment(profile.time)}</span>
+        <LabelList labels={labels} except={["product", "version"]} />
+        <div class="tools">
+          {labels.install && (
+            <a href={link("profiles", { q: withLabels("", { install: labels.install }) })}>
+              More of this install
+            </a>
+          )}
+          <Download parameters={{ profile: id }} />
+        </div>
+      </header>
+      <div class="stats">
+        {Object.entries(times).map(
+          ([label, time]) =>
+            !!time && (
+              <Stat key={label} label={label}>
+                {formatDuration(time)}
+              </Stat>
+            ),
+        )}
+        <Stat label="Samples">{formatCount(metrics.samples ?? 0)}</Stat>
+        <Stat label="Threads">{formatCount(profile.threads.length)}</Stat>
+      </div>
+      {losses.length > 0 && (
+        <Notes notes={[`The reporter counted losses: ${losses.join(", ")}.`]} />
+      )}
+    </section>
+  );
+}
+
+function LateTasks({ model: { late, profile } }: { model: Model }) {
+  const time = (title: string, key: (row: Marker) => number): Column<Marker> => ({
+    title,
+    kind: "number",
+    key,
+    cell: (row) => formatDuration(key(row)),
+  });
+  const columns: Column<Marker>[] = [
+    {
+      title: "Task",
+      kind: "wide",
+      cell: (row) => <a href={markerLink(profile.id, row)}>{row.name}</a>,
+    },
+    time("Start", (row) => row.start),
+    time("Length", (row) => row.end - row.start),
+    time("Budget", (row) => row.budget),
+    time("Late by", lateness),
+  ];
+  return (
+    <Panel title="Late tasks" subtitle={formatCount(late.length)}>
+      <Table columns={columns} rows={late} order="-Late by" pageSize={6} />
+    </Panel>
+  );
+}
+
+function Peers({ id, metric }: { id: string; metric?: string }) {
+  const query = useQuery("peers/", metric === undefined ? undefined : { metric }, id);
+  return (
+    <Panel
+      title="Against its peers"
+      subtitle={
+        query.data &&
+        `${formatCount(query.data.profiles, "profile")} of the same version, process and trigger`
+      }
+    >
+      <Loaded query={query}>
+        {({ differences, unit, notes, selector }) => {
+          const rows = differences.filter((row) => row.significant);
+          if (rows.length === 0)
+            return (
+              <Empty>{notes.join(" ") || "This profile is typical: no function stands out."}</Empty>
+            );
+          const columns: Column<Difference>[] = [
+            nameColumn(functionLink({ q: selector, metric })),
+            { title: "Here", kind: "number", cell: (row) => formatValue(row.value, unit) },
+            { title: "Typical", kind: "number", cell: (row) => formatValue(row.typical, unit) },
+            {
+              title: "Difference",
+              kind: "number",
+              cell: (row) => (
+                <b class={changeClass(row.delta, true)}>{formatChange(row.delta, unit)}</b>
+              ),
+            },
+          ];
+          return <Table columns={columns} rows={rows} pageSize={6} />;
+        }}
+      </Loaded>
+    </Panel>
+  );
+}
+
+function Details({ profile }: { profile: Profile }) {
+  const { select } = useRoute().parameters;
+  const { id, labels } = profile;
+  const model = useMemo(() => modelOf(profile), [profile]);
+  const selected = useMemo(() => chooseMarker(model, select), [model, select]);
+  const flowId = useMemo(() => selected && flowOf(model, selected), [selected]);
+  const flowQuery = useQuery("flows/", flowId ? {} : undefined, flowId);
+  const flow = useMemo(() => placeFlow(profile, current(flowQuery)), [profile, current(flowQuery)]);
+
+  const summary = useQuery("summary", { profile: id }).data;
+  const metric = summary && preferredMetric(summary);
+  const scope = metric === undefined ? undefined : { profile: id, metric };
+  const inside = selected && !selected.instant && select ? selected : undefined;
+  const flame = useFlameQuery(inside ? undefined : scope, {});
+  const linkTo = functionLink({
+    q: withLabels("", {
+      product: labels.product,
+      version: labels.version,
+      trigger: labels.trigger,
+    }),
+  });
+  return (
+    <>
+      <Heading profile={profile} />
+      <Panel title="Timeline" tools={<FlameSearch />}>
+        {model.tracks.length ? (
+          <Timeline model={model} selected={selected} flow={flow} functionLink={linkTo} />
+        ) : (
+          <Empty>This profile says how much, but not when: its samples have no times.</Empty>
+        )}
+      </Panel>
+      <div class="columns">
+        {selected && <MarkerFacts model={model} marker={selected} />}
+        {flowId && <FlowSteps query={flowQuery} />}
+        {model.late.length > 0 && <LateTasks model={model} />}
+        <Peers id={id} metric={metric} />
+      </div>
+      <Panel
+        title="Flame graph"
+        subtitle={
+          inside ? (
+            <>
+              inside <b class="value">{inside.name}</b>
+            </>
+          ) : (
+            "of the whole profile"
+          )
+        }
+        tools={<a href={link("explore", { profile: id })}>Explore this profile</a>}
+        class="tall"
+      >
+        {inside ? (
+          <InsideMarker model={model} marker={inside} functionLink={linkTo} />
+        ) : (
+          <LiveFlameGraph
+            query={flame}
+            scope={scope}
+            measure={measureOf(summary, metric ?? "")}
+            note={<IdleNote summary={summary} scope={scope} />}
+          />
+        )}
+      </Panel>
+    </>
+  );
+}
+
+export function ProfileView() {
+  const { id = "" } = useRoute().parameters;
+  const query = useQuery("profiles/", {}, id);
+  return (
+    <Loaded query={query}>
+      {(profile) => (
+        <div class="stack">
+          <Details profile={profile} />
+        </div>
+      )}
+    </Loaded>
+  );
+}
