@@ -36,6 +36,11 @@ static inline enum symbol_quality rank_quality(uint32_t rank)
     return rank >> RANK_COUNT_BITS;
 }
 
+static inline uint32_t rank_with_quality(uint32_t rank, enum symbol_quality quality)
+{
+    return symbol_rank(quality, rank % (1U << RANK_COUNT_BITS));
+}
+
 /* One word for a rank's quality, such as "dwarf". */
 const char *rank_name(uint32_t rank);
 

@@ -1,0 +1,232 @@
+#include "server/symbols/elf_file.h"
+
+#include "proto/code_id.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static char *hexadecimal(const uint8_t *bytes, size_t size)
+{
+    GString *text = g_string_new(NULL);
+
+    for (size_t i = 0; i < size; i++)
+        g_string_append_printf(text, "%02x", bytes[i]);
+    return g_string_free(text, false);
+}
+
+int memory_file(const void *data, size_t size, GError **error)
+{
+    int fd = memfd_create("elf", MFD_CLOEXEC);
+    ssize_t written = 0;
+
+    for (size_t done = 0; fd >= 0 && written >= 0 && done < size; done += written)
+        written = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
+    if (fd >= 0 && written >= 0)
+        return fd;
+    set_error(error, ERROR_UNAVAILABLE, "can't hold the file in memory: %s", g_strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
+Elf_Scn *elf_file_find(const struct elf_file *file, const char *name)
+{
+    size_t names = 0;
+    GElf_Shdr header;
+
+    elf_getshdrstrndx(file->elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS && header.sh_size &&
+            g_strcmp0(elf_strptr(file->elf, names, header.sh_name), name) == 0)
+            return section;
+    return NULL;
+}
+
+Elf_Scn *elf_file_find_debug(const struct elf_file *file, const char *name)
+{
+    g_autofree char *plain = g_strconcat(".debug_", name, NULL);
+    g_autofree char *compressed = g_strconcat(".zdebug_", name, NULL);
+    Elf_Scn *section = elf_file_find(file, plain);
+
+    return section ? section : elf_file_find(file, compressed);
+}
+
+static bool check_inside(const struct elf_file *file, uint64_t offset, uint64_t size,
+                         GError **error)
+{
+    if (offset <= file->size && size <= file->size - offset)
+        return true;
+    return refuse(error, ERROR_BAD_INPUT,
+                  "the ELF file is cut short or damaged: parts of it lie beyond its %zu bytes",
+                  file->size);
+}
+
+GBytes *elf_file_slice(struct elf_file *file, uint64_t offset, uint64_t size, GError **error)
+{
+    if (!check_inside(file, offset, size, error))
+        return NULL;
+    if (!file->mapping) {
+        g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(file->fd, false, NULL);
+
+        if (!mapped) {
+            set_error(error, ERROR_UNAVAILABLE, "the file can't be mapped into memory");
+            return NULL;
+        }
+        file->mapping = g_mapped_file_get_bytes(mapped);
+    }
+    return g_bytes_new_from_bytes(file->mapping, offset, size);
+}
+
+static void note_symbols(struct elf_file *file, enum symbol_quality quality, size_t count)
+{
+    if (quality > file->symbol_quality) {
+        file->symbol_quality = quality;
+        file->symbol_count = count;
+    }
+}
+
+static bool survey_sections(struct elf_file *file, GError **error)
+{
+    size_t symbol_size = gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT);
+    GElf_Shdr header;
+
+    if (!check_inside(file, file->header.e_shoff,
+                      (uint64_t)file->header.e_shnum * file->header.e_shentsize, error))
+        return false;
+    file->has_code = file->describes_code = !file->header.e_shoff;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        if (!gelf_getshdr(section, &header))
+            return refuse(error, ERROR_BAD_INPUT, "the ELF file is damaged: %s", elf_errmsg(-1));
+        file->describes_code |= (header.sh_flags & SHF_EXECINSTR) != 0;
+        if (header.sh_type == SHT_NOBITS || header.sh_type == SHT_NULL)
+            continue;
+        if (!check_inside(file, header.sh_offset, header.sh_size, error))
+            return false;
+        file->has_code |= (header.sh_flags & SHF_EXECINSTR) != 0;
+        if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
+            note_symbols(file, header.sh_type == SHT_SYMTAB ? QUALITY_SYMBOLS : QUALITY_EXPORTS,
+                         header.sh_size / symbol_size);
+    }
+    if (elf_file_find(file, ".gnu_debugdata"))
+        note_symbols(file, QUALITY_MINI_DEBUG, 0);
+    file->has_dwarf = elf_file_find_debug(file, "info");
+    return true;
+}
+
+static bool hash_code(struct elf_file *file, GError **error)
+{
+    struct code_id id = {0};
+    GElf_Phdr segment;
+
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+        if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X) || !segment.p_filesz)
+            continue;
+
+        g_autoptr(GBytes) code = elf_file_slice(file, segment.p_offset, segment.p_filesz, error);
+
+        if (!code)
+            return false;
+        code_id_add_segment(&id, g_bytes_get_data(code, NULL), segment.p_filesz, segment.p_offset);
+    }
+    file->build_id = hexadecimal(id.hash.digest, sizeof id.hash.digest);
+    return true;
+}
+
+static bool identify(struct elf_file *file, GError **error)
+{
+    const void *id = NULL;
+    ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
+
+    if (size > MAX_BUILD_ID_BYTES)
+        return refuse(error, ERROR_BAD_INPUT, "its build id is longer than %d bytes",
+                      MAX_BUILD_ID_BYTES);
+    file->has_gnu_id = size > 0;
+    if (file->has_gnu_id)
+        file->build_id = hexadecimal(id, size);
+    return file->has_gnu_id || !file->has_code || hash_code(file, error);
+}
+
+/* .gnu_debugaltlink holds a path, a NUL and a build id. */
+static void read_supplement_link(struct elf_file *file)
+{
+    Elf_Data *link = elf_rawdata(elf_file_find(file, ".gnu_debugaltlink"), NULL);
+    size_t path_size = link ? strnlen(link->d_buf, link->d_size) + 1 : 0;
+
+    if (link && path_size < link->d_size && link->d_size - path_size <= MAX_BUILD_ID_BYTES) {
+        file->supplement_path = link->d_buf;
+        file->supplement_id =
+            hexadecimal((const uint8_t *)link->d_buf + path_size, link->d_size - path_size);
+    }
+}
+
+static void start_libelf(void)
+{
+    elf_version(EV_CURRENT);
+}
+
+static bool read_header(struct elf_file *file, GError **error)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    struct stat status;
+    char magic[SELFMAG];
+
+    if (fstat(file->fd, &status) != 0 || !S_ISREG(status.st_mode))
+        return refuse(error, ERROR_UNPROCESSABLE, "this is not a regular file");
+    if (pread(file->fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
+        return refuse(error, ERROR_UNPROCESSABLE, "this is not an ELF file");
+    pthread_once(&once, start_libelf);
+    file->size = status.st_size;
+    file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
+    if (!gelf_getehdr(file->elf, &file->header))
+        return refuse(error, ERROR_BAD_INPUT, "the ELF file's header is cut short or damaged");
+    return true;
+}
+
+struct elf_file *elf_file_adopt(int fd, const char *path, GError **error)
+{
+    g_autoptr(ElfFile) file = g_new0(struct elf_file, 1);
+
+    file->fd = fd;
+    file->path = g_strdup(path);
+    if (!read_header(file, error) || !survey_sections(file, error))
+        return NULL;
+    if (file->header.e_type == ET_CORE || (file->header.e_type == ET_REL && file->describes_code)) {
+        set_error(error, ERROR_UNPROCESSABLE, "this is %s, not a program or a shared library",
+                  file->header.e_type == ET_CORE ? "a core dump" : "an object file");
+        return NULL;
+    }
+    if (file->header.e_type == ET_REL)
+        file->has_code = file->describes_code = false;
+    read_supplement_link(file);
+    return identify(file, error) ? g_steal_pointer(&file) : NULL;
+}
+
+struct elf_file *elf_file_open(const char *path, GError **error)
+{
+    /* Opening a FIFO would otherwise wait for a writer. */
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+    if (fd >= 0)
+        return elf_file_adopt(fd, path, error);
+    set_error(error, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_BAD_INPUT, "%s", g_strerror(errno));
+    return NULL;
+}
+
+void elf_file_free(struct elf_file *file)
+{
+    if (!file)
+        return;
+    g_bytes_unref(file->mapping);
+    elf_end(file->elf);
+    close(file->fd);
+    g_free(file->supplement_id);
+    g_free(file->build_id);
+    g_free(file->path);
+    g_free(file);
+}
