@@ -91,6 +91,19 @@ static void note_symbols(struct elf_file *file, enum symbol_quality quality, siz
     }
 }
 
+/* Most stripped programs export none, and are not worth converting. */
+static bool exports_a_function(Elf_Scn *section)
+{
+    Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Sym entry;
+
+    for (int i = 0; gelf_getsym(data, i, &entry); i++)
+        if (entry.st_shndx != SHN_UNDEF && entry.st_size &&
+            GELF_ST_TYPE(entry.st_info) != STT_OBJECT)
+            return true;
+    return false;
+}
+
 static bool survey_sections(struct elf_file *file, GError **error)
 {
     size_t symbol_size = gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT);
@@ -109,7 +122,8 @@ static bool survey_sections(struct elf_file *file, GError **error)
         if (!check_inside(file, header.sh_offset, header.sh_size, error))
             return false;
         file->has_code |= (header.sh_flags & SHF_EXECINSTR) != 0;
-        if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
+        if (header.sh_type == SHT_SYMTAB ||
+            (header.sh_type == SHT_DYNSYM && exports_a_function(section)))
             note_symbols(file, header.sh_type == SHT_SYMTAB ? QUALITY_SYMBOLS : QUALITY_EXPORTS,
                          header.sh_size / symbol_size);
     }

@@ -30,6 +30,13 @@
 /* .dwo files are read too, and their size isn't known beforehand. */
 #define LOCAL_LENIENCE 15
 
+/* Sanitizers reserve terabytes. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SANITIZED true
+#else
+#define SANITIZED false
+#endif
+
 #define CANCEL_CHECK_MS 100
 #define READ_BYTES (64 << 10)
 
@@ -60,9 +67,8 @@ static void confine(bool foreign)
         size += file_size(FIRST_FD + role);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     set_limit(RLIMIT_CORE, 0);
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) /* they map terabytes */
-    set_limit(RLIMIT_DATA, memory_limit(size, foreign));
-#endif
+    if (!SANITIZED)
+        set_limit(RLIMIT_DATA, memory_limit(size, foreign));
     /* If the machine runs out of memory, the kernel is to end this process and not its parent. */
     int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
 
@@ -122,8 +128,8 @@ struct conversion conversion_of(const struct symbol_sources *sources)
 static bool spawn_child(const struct conversion *conversion, GPid *child, int *output,
                         GError **error)
 {
-    const char *arguments[] = {
-        "/proc/self/exe", CHILD_NAME, conversion->foreign ? FOREIGN : "local", NULL};
+    const char *arguments[] = {"/proc/self/exe", CHILD_NAME,
+                               conversion->foreign ? FOREIGN : "local", NULL};
     g_autoptr(GError) failure = NULL;
     int ours[SOURCE_ROLE_COUNT];
     int theirs[SOURCE_ROLE_COUNT];
@@ -134,11 +140,11 @@ static bool spawn_child(const struct conversion *conversion, GPid *child, int *o
         theirs[count] = FIRST_FD + role;
         count += conversion->fds[role] >= 0;
     }
-    return g_spawn_async_with_pipes_and_fds(
-               NULL, arguments, NULL,
-               G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES |
-                   G_SPAWN_STDERR_TO_DEV_NULL,
-               NULL, NULL, -1, -1, -1, ours, theirs, count, child, NULL, output, NULL, &failure) ||
+    return g_spawn_async_with_pipes_and_fds(NULL, arguments, NULL,
+                                            G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_DO_NOT_REAP_CHILD |
+                                                G_SPAWN_CLOEXEC_PIPES | G_SPAWN_STDERR_TO_DEV_NULL,
+                                            NULL, NULL, -1, -1, -1, ours, theirs, count, child,
+                                            NULL, output, NULL, &failure) ||
            refuse(error, ERROR_UNAVAILABLE, "can't start the converter: %s", failure->message);
 }
 

@@ -8,10 +8,10 @@
 #include <stdatomic.h>
 
 struct conversion {
-    int fds[SOURCE_ROLE_COUNT]; /* or -1; the child sorts code from debug files itself */
-    bool foreign;               /* as in struct symbol_sources */
+    int fds[SOURCE_ROLE_COUNT];   /* or -1; the child sorts code from debug files itself */
+    bool foreign;                 /* as in struct symbol_sources */
     const atomic_bool *cancelled; /* or NULL */
-    int64_t limit_ms;           /* 0 for the usual */
+    int64_t limit_ms;             /* 0 for the usual */
 };
 
 /* The files stay the caller's. */

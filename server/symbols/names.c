@@ -9,7 +9,8 @@
 
 bool is_mangled(const char *symbol)
 {
-    return symbol[0] == '_' && (symbol[1] == 'Z' || (symbol[1] == 'R' && g_ascii_isupper(symbol[2])));
+    return symbol[0] == '_' &&
+           (symbol[1] == 'Z' || (symbol[1] == 'R' && g_ascii_isupper(symbol[2])));
 }
 
 /* Go's names have dots too, so only what GCC and LLVM are known to append is cut. */

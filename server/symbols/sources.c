@@ -123,9 +123,7 @@ static void follow_debug_link(struct symbol_sources *sources, const struct symbo
     g_ptr_array_add(paths, g_build_filename(folder, ".debug", name, NULL));
     for (const char *const *root = places->folders; *root; root++)
         g_ptr_array_add(paths, g_build_filename(*root, folder, name, NULL));
-
-    /* Debug files with no id of their own are filed under the empty one. */
-    g_ptr_array_extend_and_steal(paths, paths_by_id(places, ""));
+    g_ptr_array_extend_and_steal(paths, paths_by_id(places, NO_BUILD_ID));
     for (size_t i = 0; i < paths->len && !sources_dwarf_file(sources); i++)
         sources_offer(sources, build_id ? open_build(paths->pdata[i], build_id)
                                         : open_by_checksum(paths->pdata[i], checksum));
@@ -152,17 +150,20 @@ static void find_supplement(struct symbol_sources *sources, const struct elf_fil
 }
 
 /* A package has no build id. Its units carry ids of their own, so a wrong one names nothing. */
-static void find_package(struct symbol_sources *sources, const char *path)
+static void find_package(struct symbol_sources *sources, const char *path,
+                         const struct symbol_places *places)
 {
     g_autofree char *appended = g_strconcat(path, ".dwp", NULL);
-    struct elf_file **package = &sources->files[SOURCE_PACKAGE];
+    g_autofree char *base_name = g_path_get_basename(appended);
+    g_autoptr(GPtrArray) paths = paths_by_id(places, base_name);
 
-    if (!*package)
-        *package = elf_file_open(appended, NULL);
-    if (!*package && g_str_has_suffix(path, ".debug")) {
+    g_ptr_array_insert(paths, 0, g_steal_pointer(&appended));
+    for (size_t i = 0; i < paths->len && !sources->files[SOURCE_PACKAGE]; i++)
+        sources->files[SOURCE_PACKAGE] = elf_file_open(paths->pdata[i], NULL);
+    if (g_str_has_suffix(path, ".debug")) {
         g_autofree char *stem = g_strndup(path, strlen(path) - strlen(".debug"));
 
-        find_package(sources, stem);
+        find_package(sources, stem, places);
     }
 }
 
@@ -182,7 +183,7 @@ void sources_search(struct symbol_sources *sources, const char *build_id,
         find_supplement(sources, dwarf, places);
     for (int role = SOURCE_CODE; dwarf && role <= SOURCE_DEBUG; role++)
         if (sources->files[role])
-            find_package(sources, sources->files[role]->path);
+            find_package(sources, sources->files[role]->path, places);
     for (size_t i = 0; dwarf && i < paths->len; i++)
-        find_package(sources, paths->pdata[i]);
+        find_package(sources, paths->pdata[i], places);
 }

@@ -37,9 +37,12 @@ struct elf_file *sources_dwarf_file(const struct symbol_sources *sources);
 /* The rank of the table to be made, unless split DWARF turns out to be missing. 0 for none. */
 uint32_t sources_rank(const struct symbol_sources *sources);
 
+#define NO_BUILD_ID ""
+
 struct symbol_places {
     const char *const *folders; /* debug folders, then NULL */
-    GHashTable *paths;          /* or NULL: build id to the GPtrArray of its files' paths */
+    /* Or NULL. To a GPtrArray of paths, from a build id, NO_BUILD_ID or a package's base name. */
+    GHashTable *paths;
 };
 
 /* Adds what the places hold for the build: by build id, and by the links in the files found. */
