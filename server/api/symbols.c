@@ -12,6 +12,7 @@
 
 #define MAX_CONVERSIONS 2
 #define CONVERSION_WAIT_SECONDS 10
+#define MAX_UNPACKED_BYTES ((size_t)2 << 30)
 #define MAX_IDS_PER_REQUEST 10000
 #define DEFAULT_MISSING_LIMIT 100
 
@@ -60,7 +61,8 @@ static GBytes *table_of_body(const struct api_request *request, GError **error)
         return NULL;
     }
 
-    g_autoptr(GBytes) body = g_bytes_ref(request->body);
+    g_autoptr(GBytes) body =
+        unpack(request->body, request->caller.max_unpacked_bytes ?: MAX_UNPACKED_BYTES, error);
 
     if (!body)
         return NULL;

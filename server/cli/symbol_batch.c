@@ -1,6 +1,7 @@
 #include "server/cli/symbol_batch.h"
 
 #include "server/cli/output.h"
+#include "server/formats/compression.h"
 #include "server/symbols/isolate.h"
 #include "server/symbols/workers.h"
 
@@ -121,7 +122,11 @@ static bool send_build(const struct sending *sending, struct batch_build *build,
     if (!table || symbol_table_rank(table) <= build->rank)
         return true;
 
-    json_auto_t *reply = post(sending->client, "symbols", bytes, &build->error);
+    g_autoptr(GBytes) body =
+        client_store(sending->client)
+            ? g_bytes_ref(bytes)
+            : pack_zstd(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    json_auto_t *reply = post(sending->client, "symbols", body, &build->error);
 
     if (reply) {
         build->outcome = json_is_true(json_object_get(reply, "stored")) ? BUILD_ADDED : BUILD_KNOWN;

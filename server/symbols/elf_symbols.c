@@ -1,6 +1,7 @@
 #include "server/symbols/elf_symbols.h"
 
 #include <lzma.h>
+#include <stdio.h>
 #include <string.h>
 
 #define MAX_MINI_DEBUG_BYTES ((size_t)512 << 20)
