@@ -60,14 +60,14 @@ struct marker_tables {
     void *context;
     /* Returns the string's reference, counting from 1, or 0 if memory ran out. */
     uint32_t (*string)(void *context, const char *text, size_t size);
-    /* Returns the node of a stack that capture_resolve() gave. */
+    /* Returns the node of a stack that capture_here() wrote. */
     uint32_t (*node)(void *context, const void *stack, size_t size);
 };
 
 struct marker_export;
 
 /* Gathers the markers of a profile that spans these times: one thread's, or with `thread` 0 all.
- * Unless `keep` is set, as for a checkpoint, no later profile has them. NULL if memory ran out;
+ * Unless `keep` is set, as for a checkpoint, no later profile has them. NULL if there are none;
  * the functions below accept that. */
 struct marker_export *markers_export_begin(const struct marker_tables *tables, uint32_t thread,
                                            uint64_t from_ns, uint64_t until_ns, bool keep);
