@@ -19,6 +19,7 @@
     FUNCTION(LIBRARY_C, freeaddrinfo)                                                              \
     FUNCTION(LIBRARY_CURL, curl_global_init)                                                       \
     FUNCTION(LIBRARY_CURL, curl_free)                                                              \
+    FUNCTION(LIBRARY_CURL, curl_easy_escape)                                                       \
     FUNCTION(LIBRARY_CURL, curl_easy_init)                                                         \
     FUNCTION(LIBRARY_CURL, curl_easy_setopt)                                                       \
     FUNCTION(LIBRARY_CURL, curl_easy_perform)                                                      \

@@ -117,6 +117,7 @@ int settings_new(const struct delivery_options *options, struct settings **out)
     settings->spool_bytes = options->spool_bytes ? options->spool_bytes : DEFAULT_SPOOL_BYTES;
     settings->on_limits = options->on_limits;
     settings->takes_unaddressed = true;
+    settings->product = new_text(&failed, "%s", options->product);
     if (is_set(options->key))
         settings->key = new_text(&failed, "%s", options->key);
     if (is_set(options->ca_file))
@@ -147,6 +148,7 @@ void settings_free(struct settings *settings)
     for (size_t i = 0; i < SETTINGS_VARIABLE_LIMIT; i++)
         free(settings->variables[i]);
     free(settings->endpoint);
+    free(settings->product);
     free(settings->key);
     free(settings->ca_file);
     free(settings->spool_root);

@@ -12,6 +12,7 @@
 
 struct settings {
     char *endpoint; /* the URL to post to, or NULL */
+    char *product;
     char *key;
     char *ca_file;
     char *spool_root; /* absolute, or NULL where there is no place for a spool */

@@ -19,6 +19,7 @@
 
 struct transport {
     const struct libraries *libraries;
+    const struct settings *settings;
     bool (*wanted)(void);
     CURL *curl;
     struct curl_slist *headers;
@@ -184,8 +185,7 @@ static bool set_route(struct transport *transport, const struct settings *settin
         if (proxy && !look_up_proxy(transport, proxy, &is_ipv6_literal))
             all_known = false;
         transport->has_ipv6_literal = is_ipv6_literal && all_known;
-        set = SET(transport, CURLOPT_URL, settings->endpoint) &&
-              SET(transport, CURLOPT_PROXY, proxy ? proxy : "") &&
+        set = SET(transport, CURLOPT_PROXY, proxy ? proxy : "") &&
               SET(transport, CURLOPT_RESOLVE, transport->addresses) &&
               SET(transport, CURLOPT_RESOLVER_START_FUNCTION, forbid_look_up) &&
               SET(transport, CURLOPT_RESOLVER_START_DATA, transport);
@@ -256,6 +256,7 @@ struct transport *transport_open(const struct settings *settings, bool (*wanted)
         return NULL;
     }
     transport->libraries = libraries;
+    transport->settings = settings;
     transport->wanted = wanted;
     transport->curl = libraries->curl_easy_init();
     if (transport->curl && set_route(transport, settings) && set_trust(transport, settings) &&
@@ -265,6 +266,25 @@ struct transport *transport_open(const struct settings *settings, bool (*wanted)
     }
     transport_close(transport);
     return NULL;
+}
+
+/* An upload with no profile asks only for the limits, so it has to say whose. */
+static bool set_url(struct transport *transport, size_t profiles)
+{
+    const struct settings *settings = transport->settings;
+
+    if (profiles)
+        return SET(transport, CURLOPT_URL, settings->endpoint);
+
+    char *product = transport->libraries->curl_easy_escape(transport->curl, settings->product, 0);
+    char *url = NULL;
+    bool made = product && asprintf(&url, "%s?product=%s", settings->endpoint, product) >= 0;
+    bool set = made && SET(transport, CURLOPT_URL, url);
+
+    if (made)
+        free(url);
+    transport->libraries->curl_free(product);
+    return set;
 }
 
 static struct reply exchange(struct transport *transport, const void *body, size_t size,
@@ -277,7 +297,8 @@ static struct reply exchange(struct transport *transport, const void *body, size
     long status = 0;
 
     transport->body_size = 0;
-    if (SET(transport, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size) &&
+    if (set_url(transport, profiles) &&
+        SET(transport, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size) &&
         SET(transport, CURLOPT_POSTFIELDS, body))
         code = libraries->curl_easy_perform(transport->curl);
     libraries->curl_easy_getinfo(transport->curl, CURLINFO_RESPONSE_CODE, &status);

@@ -212,8 +212,8 @@ static void refresh_limits(struct attempt *attempt, bool urgent)
         clock_ns(CLOCK_REALTIME) - attempt->advice.heard_unix_ns >= UPLOAD_LIMITS_REFRESH_NS;
     struct batch batch;
 
-    if (is_limited(attempt) && (stale || urgent) && !attempt->heard && !attempt->report.failed &&
-        batch_start(attempt, &batch, 0))
+    if (is_limited(attempt) && *attempt->settings->product && (stale || urgent) &&
+        !attempt->heard && !attempt->report.failed && batch_start(attempt, &batch, 0))
         batch_send(attempt, &batch);
 }
 

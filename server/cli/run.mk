@@ -1,1 +1,7 @@
-libserver_a_SOURCES += server/cli/run.c
+libserver_a_SOURCES += \
+	server/cli/run.c \
+	server/cli/run_deliver.c server/cli/run_deliver.h \
+	server/cli/run_folder.c server/cli/run_folder.h \
+	server/cli/run_program.c server/cli/run_program.h
+
+AM_CPPFLAGS += -DLIBRARY_FOLDER='"$(libdir)"'
