@@ -1,4 +1,6 @@
 /* Profiles in, and profiles out. */
+#include "server/api/export.h"
+#include "server/api/pyroscope.h"
 #include "server/api/request.h"
 #include "server/api/upload.h"
 
@@ -41,28 +43,14 @@ static bool read_details(const struct api_request *request, struct upload_detail
 }
 
 /* The profiles are durable by now, so nothing that goes wrong here may fail the upload. */
-static void add_sampling(struct store *store, const struct profile *profile, json_t *reply)
+static void add_sampling(struct store *store, const char *product, json_t *reply)
 {
     g_autoptr(Snapshot) snapshot = store_snapshot(store, NULL);
     g_autoptr(GHashTable) records = snapshot ? snapshot_records(snapshot, "sampling", NULL) : NULL;
-    const char *document =
-        records ? g_hash_table_lookup(records, labels_get(&profile->labels, "product")) : NULL;
+    const char *document = records ? g_hash_table_lookup(records, product) : NULL;
 
     if (document)
         json_object_set_new(reply, "sampling", json_loads(document, 0, NULL));
-}
-
-static json_t *describe_upload(const struct import *import, const struct add_counts *counts)
-{
-    json_t *reply = json_pack("{sIsI}", "stored", (json_int_t)counts->stored, "duplicates",
-                              (json_int_t)counts->duplicates);
-    json_t *notes = import->notes->len ? json_array() : NULL;
-
-    for (guint i = 0; i < import->notes->len; i++)
-        json_array_append_new(notes, json_string(import->notes->pdata[i]));
-    if (notes)
-        json_object_set_new(reply, "notes", notes);
-    return reply;
 }
 
 static bool post_profiles(struct store *store, const struct api_request *request,
@@ -70,7 +58,6 @@ static bool post_profiles(struct store *store, const struct api_request *request
 {
     g_auto(Labels) labels = {0};
     struct upload_details details = {0};
-    struct add_counts counts = {0};
 
     if (!request->body)
         return refuse(error, ERROR_BAD_INPUT, "the body is empty");
@@ -80,13 +67,18 @@ static bool post_profiles(struct store *store, const struct api_request *request
     g_autoptr(Import) import = import_read(request->body, request_text(request, "format"),
                                            request->caller.max_unpacked_bytes, error);
 
-    if (!import || !upload_prepare(import, &details, &request->caller, error) ||
-        !store_add(store, (struct profile *const *)import->profiles->pdata, import->profiles->len,
-                   request->caller.series_quota, &counts, error))
+    if (!import || !upload_prepare(import, &details, &request->caller, error))
         return false;
-    reply->json = describe_upload(import, &counts);
-    if (import->profiles->len > 0)
-        add_sampling(store, import->profiles->pdata[0], reply->json);
+    reply->json = upload_store(store, import, &request->caller, error);
+    if (!reply->json)
+        return false;
+
+    /* A paused reporter asks whether it still is by an upload with no profiles. */
+    const struct profile *first = import->profiles->len ? import->profiles->pdata[0] : NULL;
+
+    add_sampling(store,
+                 request->caller.product ?: labels_get(first ? &first->labels : &labels, "product"),
+                 reply->json);
     return true;
 }
 
@@ -100,6 +92,43 @@ const struct operation format_operations[] = {
         .parameters = {upload_parameters},
         .other_parameters = true,
         .run = post_profiles,
+    },
+    {
+        .method = "GET",
+        .path = "export",
+        .role = ROLE_READ,
+        .summary = "The selection, or one profile, as a file for another viewer.",
+        .parameters = {export_parameters, selection_parameters, reshaping_parameters},
+        .run = get_export,
+    },
+    {
+        .method = "POST",
+        .path = "/ingest",
+        .role = ROLE_UPLOAD,
+        .summary = "Stores a profile from one of Pyroscope's agents.",
+        .body = "pprof or folded stacks, alone or as the part `profile` of a form",
+        .parameters = {ingest_parameters},
+        .other_parameters = true,
+        .run = post_ingest,
+    },
+    {
+        .method = "POST",
+        .path = "/pyroscope/ingest",
+        .role = ROLE_UPLOAD,
+        .summary = "Stores a profile from one of Pyroscope's agents.",
+        .body = "pprof or folded stacks, alone or as the part `profile` of a form",
+        .parameters = {ingest_parameters},
+        .other_parameters = true,
+        .run = post_ingest,
+    },
+    {
+        .method = "POST",
+        .path = "/push.v1.PusherService/Push",
+        .role = ROLE_UPLOAD,
+        .summary = "Stores profiles from one of Pyroscope's newer agents, all or none.",
+        .body = "A PushRequest, as protobuf or JSON",
+        .other_parameters = true,
+        .run = post_push,
     },
     {0},
 };

@@ -82,3 +82,28 @@ bool upload_prepare(struct import *import, const struct upload_details *details,
     }
     return true;
 }
+
+static json_t *describe_upload(const struct import *import, const struct add_counts *counts)
+{
+    json_t *reply = json_pack("{sIsI}", "stored", (json_int_t)counts->stored, "duplicates",
+                              (json_int_t)counts->duplicates);
+    json_t *notes = import->notes->len ? json_array() : NULL;
+
+    for (guint i = 0; i < import->notes->len; i++)
+        json_array_append_new(notes, json_string(import->notes->pdata[i]));
+    if (notes)
+        json_object_set_new(reply, "notes", notes);
+    return reply;
+}
+
+json_t *upload_store(struct store *store, const struct import *import, const struct caller *caller,
+                     GError **error)
+{
+    struct add_counts counts = {0};
+
+    if (import->profiles->len > 0 &&
+        !store_add(store, (struct profile *const *)import->profiles->pdata, import->profiles->len,
+                   caller->series_quota, &counts, error))
+        return NULL;
+    return describe_upload(import, &counts);
+}

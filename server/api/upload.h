@@ -16,4 +16,8 @@ struct upload_details {
 bool upload_prepare(struct import *import, const struct upload_details *details,
                     const struct caller *caller, GError **error);
 
+/* Stores them. Returns the counts and any notes, which the caller owns. */
+json_t *upload_store(struct store *store, const struct import *import, const struct caller *caller,
+                     GError **error);
+
 #endif

@@ -70,23 +70,34 @@ static bool decode_text(struct input *input, char **converted, GError **error)
     return input->size > 0 || refuse(error, ERROR_BAD_INPUT, "it is empty");
 }
 
+struct import *import_new(void)
+{
+    struct import *import = g_new0(struct import, 1);
+
+    import->profiles = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
+    import->notes = g_ptr_array_new_with_free_func(g_free);
+    return import;
+}
+
+size_t import_limit(size_t max_unpacked_bytes)
+{
+    return max_unpacked_bytes ? MIN(max_unpacked_bytes, MAX_UNPACKED_BYTES) : MAX_UNPACKED_BYTES;
+}
+
 struct import *import_read(GBytes *bytes, const char *format_name, size_t max_unpacked_bytes,
                            GError **error)
 {
-    size_t limit = MIN(max_unpacked_bytes ?: MAX_UNPACKED_BYTES, MAX_UNPACKED_BYTES);
+    size_t limit = import_limit(max_unpacked_bytes);
     g_autoptr(GBytes) unpacked = unpack(bytes, limit, error);
-    g_autoptr(Import) import = g_new0(struct import, 1);
+    g_autoptr(Import) import = import_new();
     g_autofree char *converted = NULL;
-    struct input input = {0};
+    struct input input = {.profiles = import->profiles, .notes = import->notes};
 
-    input.profiles = import->profiles =
-        g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
-    input.notes = import->notes = g_ptr_array_new_with_free_func(g_free);
     if (!unpacked)
         return NULL;
     input.data = g_bytes_get_data(unpacked, &input.size);
     input.budget =
-        BUDGET_BASE_BYTES + MIN(BUDGET_PER_BYTE * input.size, BUDGET_PER_LIMIT_BYTE * limit);
+        MIN(BUDGET_BASE_BYTES + BUDGET_PER_BYTE * input.size, BUDGET_PER_LIMIT_BYTE * limit);
 
     const struct format *format =
         decode_text(&input, &converted, error) ? find_format(&input, format_name, error) : NULL;
@@ -98,6 +109,7 @@ struct import *import_read(GBytes *bytes, const char *format_name, size_t max_un
         return NULL;
     }
     import->format = format->name;
+    import->size = input.size;
     import->send_ns = input.send_ns;
     import->from_reporter = format->read == wire_read;
     return g_steal_pointer(&import);

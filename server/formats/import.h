@@ -10,11 +10,18 @@
 
 struct import {
     const char *format;
+    size_t size;         /* unpacked */
     GPtrArray *profiles; /* struct profile, not yet validated */
     GPtrArray *notes;    /* text: whatever was not taken just as it was written */
     int64_t send_ns;     /* the sender's clock as it sent this, or 0 */
     bool from_reporter;  /* the profiles were dated by a clock that nobody has checked */
 };
+
+/* With no profiles. */
+struct import *import_new(void);
+
+/* The limit that a caller's `max_unpacked_bytes` stands for. */
+size_t import_limit(size_t max_unpacked_bytes);
 
 /* Reads all of `bytes`, plain or compressed, or nothing. A NULL `format` goes by content, and a
  * `max_unpacked_bytes` of 0 stands for the default. */

@@ -1,15 +1,27 @@
 libserver_a_SOURCES += \
+	server/api/export.c server/api/export.h \
+	server/api/multipart.c server/api/multipart.h \
+	server/api/pyroscope.h \
+	server/api/pyroscope_ingest.c \
+	server/api/pyroscope_push.c \
 	server/api/upload.c server/api/upload.h \
+	server/cli/import.c server/cli/import.h \
 	server/formats/arena.c server/formats/arena.h \
 	server/formats/compression.c server/formats/compression.h \
 	server/formats/cpuprofile.h \
 	server/formats/cpuprofile_parse.c \
 	server/formats/cpuprofile_read.c \
+	server/formats/cpuprofile_write.c \
+	server/formats/export.c server/formats/export.h \
 	server/formats/extract.c server/formats/extract.h \
+	server/formats/firefox_write.c server/formats/firefox_write.h \
+	server/formats/firefox_write_markers.c \
 	server/formats/folded_read.c \
+	server/formats/folded_write.c \
 	server/formats/gperftools_read.c \
 	server/formats/import.c server/formats/import.h \
 	server/formats/input.c server/formats/input.h \
+	server/formats/json_out.c server/formats/json_out.h \
 	server/formats/json_walk.c server/formats/json_walk.h \
 	server/formats/perf_lines.c server/formats/perf_lines.h \
 	server/formats/perf_read.c \
@@ -20,6 +32,8 @@ libserver_a_SOURCES += \
 	server/formats/protobuf.c server/formats/protobuf.h \
 	server/formats/readers.h \
 	server/formats/speedscope_read.c \
+	server/formats/speedscope_write.c \
+	server/formats/svg_write.c \
 	server/formats/text.c server/formats/text.h \
 	server/formats/units.c server/formats/units.h \
 	server/formats/wire_names.c server/formats/wire_names.h \

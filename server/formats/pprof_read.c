@@ -51,7 +51,7 @@ static bool read_sample_types(struct pprof *pprof, GError **error)
     struct protobuf_field field;
 
     for (struct protobuf_cursor all = pprof_fields(tables, PPROF_SAMPLE_TYPE);
-         pprof_next(&all, PPROF_SAMPLE_TYPE, &field);) {
+         protobuf_next_of(&all, PPROF_SAMPLE_TYPE, &field);) {
         uint64_t type[PPROF_TYPE_FIELDS];
 
         if (pprof->metric_count == MAX_METRICS - 1)
@@ -82,7 +82,7 @@ static void read_head(struct pprof *pprof)
                                    : 0;
     pprof->profile->duration_ns = duration <= MAX_TOTAL ? (int64_t)duration : 0;
     for (struct protobuf_cursor all = pprof_fields(tables, PPROF_PERIOD_TYPE);
-         pprof_next(&all, PPROF_PERIOD_TYPE, &field);) {
+         protobuf_next_of(&all, PPROF_PERIOD_TYPE, &field);) {
         uint64_t type[PPROF_TYPE_FIELDS];
 
         protobuf_integers(&tables->source, &field, type, G_N_ELEMENTS(type));
@@ -124,7 +124,7 @@ static struct lane *new_lane(struct pprof *pprof, const struct protobuf_field *s
     struct protobuf_field field;
     g_auto(Labels) labels = {0};
 
-    while (pprof_next(&cursor, PPROF_SAMPLE_LABEL, &field))
+    while (protobuf_next_of(&cursor, PPROF_SAMPLE_LABEL, &field))
         if (!read_label(pprof, &field, &labels, error))
             return NULL;
     return input_lane(pprof->tables->input, pprof->profile, 0, &labels, pprof->metrics,
@@ -240,7 +240,7 @@ bool pprof_read(struct input *input, GError **error)
     read_head(&pprof);
     profile_add_thread(profile, 0, NULL);
     for (struct protobuf_cursor all = pprof_fields(&tables, PPROF_SAMPLE);
-         pprof_next(&all, PPROF_SAMPLE, &field);) {
+         protobuf_next_of(&all, PPROF_SAMPLE, &field);) {
         if (!read_sample(&pprof, &field, error))
             return false;
     }

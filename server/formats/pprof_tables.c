@@ -26,14 +26,6 @@ struct protobuf_cursor pprof_fields(struct pprof_tables *tables, uint32_t number
     return (struct protobuf_cursor){tables->extents[number], &tables->source};
 }
 
-bool pprof_next(struct protobuf_cursor *cursor, uint32_t number, struct protobuf_field *field)
-{
-    while (protobuf_next(cursor, field))
-        if (field->number == number)
-            return true;
-    return false;
-}
-
 const char *pprof_string(struct pprof_tables *tables, uint64_t index, const char *at)
 {
     if (index >= tables->strings->len) {
@@ -207,7 +199,7 @@ static bool read_location(struct pprof_tables *tables, const struct protobuf_fie
     struct pprof_location location = {values[PPROF_ID], tables->tree->frame_count, 0};
     uint32_t module = mapping ? mapping->module : NO_MODULE;
 
-    while (pprof_next(&lines, PPROF_LOCATION_LINE, &line))
+    while (protobuf_next_of(&lines, PPROF_LOCATION_LINE, &line))
         if (!read_line(tables, &line, module, error))
             return false;
     if (tables->tree->frame_count == location.first_frame)
@@ -232,17 +224,17 @@ bool pprof_tables_read(struct pprof_tables *tables, GError **error)
     if (!survey(tables, error))
         return false;
     for (struct protobuf_cursor all = pprof_fields(tables, PPROF_MAPPING);
-         pprof_next(&all, PPROF_MAPPING, &field);) {
+         protobuf_next_of(&all, PPROF_MAPPING, &field);) {
         if (!read_mapping(tables, &field, error))
             return false;
     }
     for (struct protobuf_cursor all = pprof_fields(tables, PPROF_FUNCTION);
-         pprof_next(&all, PPROF_FUNCTION, &field);) {
+         protobuf_next_of(&all, PPROF_FUNCTION, &field);) {
         if (!read_function(tables, &field, error))
             return false;
     }
     for (struct protobuf_cursor all = pprof_fields(tables, PPROF_LOCATION);
-         pprof_next(&all, PPROF_LOCATION, &field);) {
+         protobuf_next_of(&all, PPROF_LOCATION, &field);) {
         if (!read_location(tables, &field, error))
             return false;
     }

@@ -38,10 +38,8 @@ void pprof_tables_clear(struct pprof_tables *tables);
 typedef struct pprof_tables PprofTables;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PprofTables, pprof_tables_clear)
 
-/* A cursor for pprof_next() over the profile's fields of one number. */
+/* A cursor for protobuf_next_of() over the profile's fields of one number. */
 struct protobuf_cursor pprof_fields(struct pprof_tables *tables, uint32_t number);
-
-bool pprof_next(struct protobuf_cursor *cursor, uint32_t number, struct protobuf_field *field);
 
 /* Text that the tree owns. A bad index is a fault at `at`, and gives "". */
 const char *pprof_string(struct pprof_tables *tables, uint64_t index, const char *at);

@@ -17,16 +17,14 @@ static void write_type(GString *out, struct string_table *strings, uint32_t fiel
     protobuf_end(out, type);
 }
 
-static void write_head(GString *out, struct string_table *strings, const struct profile *profile)
+static void write_head(GString *out, struct string_table *strings, const struct profile *profile,
+                       const struct metric *metrics, size_t metric_count)
 {
-    for (guint i = 0; i < profile->metrics->len; i++) {
-        const struct metric *metric = &g_array_index(profile->metrics, struct metric, i);
-
-        write_type(out, strings, PPROF_SAMPLE_TYPE, metric->name, metric->unit);
-        if (i == 0)
-            protobuf_put_integer(out, PPROF_DEFAULT_SAMPLE_TYPE,
-                                 string_table_number(strings, metric->name));
-    }
+    for (size_t i = 0; i < metric_count; i++)
+        write_type(out, strings, PPROF_SAMPLE_TYPE, metrics[i].name, metrics[i].unit);
+    if (metric_count > 0)
+        protobuf_put_integer(out, PPROF_DEFAULT_SAMPLE_TYPE,
+                             string_table_number(strings, metrics[0].name));
     /* pprof merges only files with the same period type. */
     write_type(out, strings, PPROF_PERIOD_TYPE, "cpu", UNIT_TIME);
     protobuf_put_integer(out, PPROF_PERIOD, profile->period_ns);
@@ -50,15 +48,13 @@ static GString *encode_labels(struct string_table *strings, const struct labels 
     return out;
 }
 
+/* `columns` has one for each sample type, or NULL. */
 static void write_lane(GString *out, struct string_table *strings, struct extract *extract,
-                       const struct profile *profile, const struct lane *lane)
+                       const struct lane *lane, const struct column **columns, size_t metric_count)
 {
     g_autoptr(GString) labels = encode_labels(strings, &lane->labels);
-    g_autofree const int64_t **columns = g_new0(const int64_t *, profile->metrics->len);
     const struct call_tree *tree = extract->tree;
 
-    for (size_t i = 0; i < lane->column_count; i++)
-        columns[lane->columns[i].metric] = lane->columns[i].values;
     for (size_t i = 0; i < lane->count; i++) {
         size_t sample = protobuf_begin(out, PPROF_SAMPLE);
         size_t list = protobuf_begin(out, PPROF_SAMPLE_LOCATION);
@@ -68,8 +64,8 @@ static void write_lane(GString *out, struct string_table *strings, struct extrac
             protobuf_put_varint(out, tree->nodes[node].frame + 1);
         protobuf_end(out, list);
         list = protobuf_begin(out, PPROF_SAMPLE_VALUE);
-        for (guint metric = 0; metric < profile->metrics->len; metric++)
-            protobuf_put_varint(out, columns[metric] ? columns[metric][i] : 0);
+        for (size_t metric = 0; metric < metric_count; metric++)
+            protobuf_put_varint(out, columns[metric] ? columns[metric]->values[i] : 0);
         protobuf_end(out, list);
         g_string_append_len(out, labels->str, (gssize)labels->len);
         protobuf_end(out, sample);
@@ -143,19 +139,43 @@ static void write_locations(GString *out, struct string_table *strings,
     g_string_append_len(out, function_fields->str, (gssize)function_fields->len);
 }
 
-GBytes *pprof_write(const struct profile *profile)
+static GBytes *write_metrics(const struct profile *profile, const struct metric *metrics,
+                             size_t metric_count)
 {
     g_autoptr(GString) out = g_string_new(NULL);
     g_autoptr(StringTable) strings = string_table_new();
     g_autoptr(Extract) extract = extract_new(profile->tree);
+    g_autofree const struct column **columns = g_new(const struct column *, metric_count);
 
-    write_head(out, strings, profile);
-    for (guint i = 0; i < profile->lanes->len; i++)
-        write_lane(out, strings, extract, profile, profile->lanes->pdata[i]);
+    write_head(out, strings, profile, metrics, metric_count);
+    for (guint i = 0; i < profile->lanes->len; i++) {
+        const struct lane *lane = profile->lanes->pdata[i];
+        bool has_any = false;
+
+        for (size_t metric = 0; metric < metric_count; metric++) {
+            columns[metric] = column_of(profile, lane, &metrics[metric]);
+            has_any |= columns[metric] != NULL;
+        }
+        if (has_any)
+            write_lane(out, strings, extract, lane, columns, metric_count);
+    }
     write_mappings(out, strings, extract->tree);
     write_locations(out, strings, extract->tree);
     for (guint i = 0; i < strings->strings->len; i++)
         protobuf_put_bytes(out, PPROF_STRING, strings->strings->pdata[i],
                            strlen(strings->strings->pdata[i]));
     return pack_gzip(out->str, out->len);
+}
+
+GBytes *pprof_write(const struct profile *profile)
+{
+    return write_metrics(profile, (const struct metric *)profile->metrics->data,
+                         profile->metrics->len);
+}
+
+GBytes *pprof_write_metric(const struct export *export, GError **error)
+{
+    return export_check_size(export, false, error)
+               ? write_metrics(export->profiles[0], &export->metric, 1)
+               : NULL;
 }

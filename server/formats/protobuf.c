@@ -83,6 +83,14 @@ bool protobuf_next(struct protobuf_cursor *cursor, struct protobuf_field *field)
     return true;
 }
 
+bool protobuf_next_of(struct protobuf_cursor *cursor, uint32_t number, struct protobuf_field *field)
+{
+    while (protobuf_next(cursor, field))
+        if (field->number == number)
+            return true;
+    return false;
+}
+
 struct protobuf_cursor protobuf_enter(struct protobuf_source *source,
                                       const struct protobuf_field *field)
 {

@@ -28,6 +28,10 @@ struct protobuf_field {
 
 /* False at the end, and at a fault. */
 bool protobuf_next(struct protobuf_cursor *cursor, struct protobuf_field *field);
+/* The same, passing over fields of other numbers. */
+bool protobuf_next_of(struct protobuf_cursor *cursor, uint32_t number,
+                      struct protobuf_field *field);
+
 bool protobuf_long_varint(struct protobuf_cursor *cursor, uint64_t *value);
 
 static inline bool protobuf_next_varint(struct protobuf_cursor *cursor, uint64_t *value)

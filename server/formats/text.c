@@ -67,6 +67,25 @@ bool span_number(struct span span, double *number)
     return strspn(text, "0123456789+-.eE") == length && !*end && isfinite(*number);
 }
 
+const char *decimal_text(int64_t number, int places, char text[static DECIMAL_TEXT_SIZE])
+{
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    char *at = text + DECIMAL_TEXT_SIZE - 1;
+
+    *at = 0;
+    for (; places > 0; places--, rest /= 10)
+        if (rest % 10 || *at)
+            *--at = (char)('0' + rest % 10);
+    if (*at)
+        *--at = '.';
+    do
+        *--at = (char)('0' + rest % 10);
+    while (rest /= 10);
+    if (number < 0)
+        *--at = '-';
+    return at;
+}
+
 struct lines lines_of(const char *data, size_t size)
 {
     return (struct lines){{data, data + size}, memchr(data, '\n', size) ? '\n' : '\r', 0, false};

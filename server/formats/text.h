@@ -55,6 +55,12 @@ const char *span_text(struct span span, GString *scratch);
 /* Whether the whole span is a finite decimal number, such as 12, 0.5 or 1e6. */
 bool span_number(struct span span, double *number);
 
+#define DECIMAL_TEXT_SIZE 24
+
+/* `number` divided by ten to the `places`, without trailing zeros. Points into `text`. Several
+ * times quicker than printf, which would be most of an export's time. */
+const char *decimal_text(int64_t number, int places, char text[static DECIMAL_TEXT_SIZE]);
+
 struct lines {
     struct span rest;
     char terminator;
