@@ -1,0 +1,10 @@
+# The spool, the upload and `fieldprof run`.
+delivery_tests = tests/delivery/spool tests/delivery/upload
+check_PROGRAMS += $(delivery_tests)
+TESTS += $(delivery_tests)
+
+delivery_test_sources = tests/delivery/mock.c tests/delivery/mock.h
+tests_delivery_spool_SOURCES = tests/delivery/spool.c $(delivery_test_sources)
+tests_delivery_spool_LDADD = libdelivery.a $(test_libraries)
+tests_delivery_upload_SOURCES = tests/delivery/upload.c $(delivery_test_sources)
+tests_delivery_upload_LDADD = libdelivery.a $(test_libraries)
