@@ -137,18 +137,18 @@ void fieldprof_end_(void);
 #pragma GCC visibility pop
 
 /* The empty asm keeps the call from becoming a jump, which would take the caller off the stack. */
-#define FIELDPROF_IF_RECORDING_(statement)                                                         \
+#define FIELDPROF_IF_RECORDING_(...)                                                               \
     do {                                                                                           \
         if (__builtin_expect(__atomic_load_n(&fieldprof_recording_, __ATOMIC_RELAXED) != 0, 0)) {  \
-            statement;                                                                             \
+            __VA_ARGS__;                                                                           \
             __asm__ __volatile__("");                                                              \
         }                                                                                          \
     } while (0)
 
-#define FIELDPROF_AT_SITE_(category, name, statement)                                              \
+#define FIELDPROF_AT_SITE_(category, name, ...)                                                    \
     do {                                                                                           \
         static struct fieldprof_site fieldprof_here_ = {"" category, "" name, 0};                  \
-        FIELDPROF_IF_RECORDING_(statement);                                                        \
+        FIELDPROF_IF_RECORDING_(__VA_ARGS__);                                                      \
     } while (0)
 
 #define FIELDPROF_WITH_VALUES_(statement, ...)                                                     \
@@ -169,8 +169,8 @@ static inline void fieldprof_leave_scope_(const char *guard)
 
 #else
 
-#define FIELDPROF_IF_RECORDING_(statement) ((void)0)
-#define FIELDPROF_AT_SITE_(category, name, statement) ((void)0)
+#define FIELDPROF_IF_RECORDING_(...) ((void)0)
+#define FIELDPROF_AT_SITE_(category, name, ...) ((void)0)
 #define FIELDPROF_GUARD_(number) ((void)0)
 
 static inline uint64_t fieldprof_flow_new(void)
