@@ -103,6 +103,13 @@ static const char *as_kept(const char *text, char **repaired)
     return g_utf8_validate(text, -1, NULL) ? text : (*repaired = g_utf8_make_valid(text, -1));
 }
 
+const char *call_tree_shared_text(struct call_tree *tree, const char *text)
+{
+    g_autofree char *repaired = NULL;
+
+    return g_string_chunk_insert_const(tree->text, as_kept(text, &repaired) ?: "");
+}
+
 uint32_t call_tree_module(struct call_tree *tree, const struct module *module)
 {
     g_autofree char *repaired = NULL;

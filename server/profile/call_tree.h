@@ -79,6 +79,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_unref)
  * A negative length reads up to the first NUL. */
 const char *call_tree_text(struct call_tree *tree, const char *text, gssize length);
 
+/* The same, keeping only one copy of text that comes again and again. */
+const char *call_tree_shared_text(struct call_tree *tree, const char *text);
+
 /* Each finds its argument or adds it, copying any text, and returns its number. */
 uint32_t call_tree_module(struct call_tree *tree, const struct module *module);
 uint32_t call_tree_frame(struct call_tree *tree, const struct frame *frame);

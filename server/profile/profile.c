@@ -1,5 +1,6 @@
 #include "server/profile/profile.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/random.h>
 #include <xxhash.h>
@@ -112,8 +113,8 @@ uint32_t profile_metric(struct profile *profile, const struct metric *metric)
 
     struct metric copy = *metric;
 
-    copy.name = call_tree_text(profile->tree, metric->name, -1);
-    copy.unit = call_tree_text(profile->tree, metric->unit, -1);
+    copy.name = call_tree_shared_text(profile->tree, metric->name);
+    copy.unit = call_tree_shared_text(profile->tree, metric->unit);
     g_array_append_val(profile->metrics, copy);
     return profile->metrics->len - 1;
 }
@@ -196,7 +197,7 @@ void lane_append(struct lane *lane, uint32_t node, int64_t time_ns, const int64_
 
 void profile_add_loss(struct profile *profile, const char *reason, uint64_t count)
 {
-    struct loss loss = {call_tree_text(profile->tree, reason, -1), count};
+    struct loss loss = {call_tree_shared_text(profile->tree, reason), count};
 
     if (count)
         g_array_append_val(profile->losses, loss);
@@ -213,4 +214,18 @@ struct column *lane_column(const struct profile *profile, const struct lane *lan
 bool lane_is_waiting(const struct profile *profile, const struct lane *lane)
 {
     return lane_column(profile, lane, "blocked") || lane_column(profile, lane, "idle");
+}
+
+double profile_fleet_scale(const struct profile *profile)
+{
+    const char *trigger = labels_get(&profile->labels, "trigger");
+
+    return strcmp(trigger, "startup") == 0 || strcmp(trigger, "periodic") == 0 ? 1 / profile->probability : 1;
+}
+
+int64_t scale_value(int64_t value, double scale)
+{
+    if (scale == 1)
+        return value;
+    return (double)value * scale < (double)INT64_MAX ? llround((double)value * scale) : INT64_MAX;
 }

@@ -179,4 +179,10 @@ struct column *lane_column(const struct profile *profile, const struct lane *lan
 /* Whether the lane's samples are waits, which stand for the time after theirs. */
 bool lane_is_waiting(const struct profile *profile, const struct lane *lane);
 
+/* How many like it the profile stands for: one over the probability of a scheduled window. */
+double profile_fleet_scale(const struct profile *profile);
+
+/* Rounds, and stops at INT64_MAX. */
+int64_t scale_value(int64_t value, double scale);
+
 #endif

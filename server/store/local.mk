@@ -1,0 +1,42 @@
+libserver_a_SOURCES += \
+	server/store/catalog.c server/store/catalog.h \
+	server/store/content.c server/store/content.h \
+	server/store/database.c server/store/database.h \
+	server/store/dictionary.c server/store/dictionary.h \
+	server/store/encoding.c server/store/encoding.h \
+	server/store/filter.c server/store/filter.h \
+	server/store/id_map.c server/store/id_map.h \
+	server/store/ingest.c server/store/ingest.h \
+	server/store/intern.c server/store/intern.h \
+	server/store/intern_stacks.c server/store/intern_stacks.h \
+	server/store/load_profile.c server/store/load_profile.h \
+	server/store/maintenance.c server/store/maintenance.h \
+	server/store/mapper.c server/store/mapper.h \
+	server/store/marker_record.c server/store/marker_record.h \
+	server/store/migrate.c server/store/migrate.h \
+	server/store/naming.c server/store/naming.h \
+	server/store/narrow.c server/store/narrow.h \
+	server/store/part.c server/store/part.h \
+	server/store/plan.c server/store/plan.h \
+	server/store/publish.c server/store/publish.h \
+	server/store/read_profiles.c \
+	server/store/read_sums.c \
+	server/store/read_tallies.c \
+	server/store/record.c server/store/record.h \
+	server/store/resolver.c server/store/resolver.h \
+	server/store/roll.c server/store/roll.h \
+	server/store/shape.c server/store/shape.h \
+	server/store/snapshot.c \
+	server/store/store.c server/store/store.h \
+	server/store/writer.c server/store/writer.h \
+	server/store/instance.h server/store/read.h
+
+migrations = schema/001-profiles.sql
+EXTRA_DIST += $(migrations)
+BUILT_SOURCES += schema/migrations.inc
+CLEANFILES += schema/migrations.inc
+
+# One C string for each file.
+schema/migrations.inc: $(migrations)
+	$(AM_V_GEN)$(MKDIR_P) schema && for file in $^; do \
+		sed 's/[\\"]/\\&/g; s/.*/"&\\n"/' $$file && echo ,; done >$@

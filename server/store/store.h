@@ -8,6 +8,9 @@
 
 #define DEFAULT_MEMORY_BUDGET ((size_t)512 << 20)
 
+/* Below SQLite's limit for a row. */
+#define MAX_SYMBOL_TABLE_BYTES 900000000
+
 /* The label in which the collector records the key that a profile was uploaded with. */
 #define LABEL_UPLOAD_KEY "upload_key"
 
@@ -29,6 +32,11 @@ void store_close(struct store *store);
 
 typedef struct store Store;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
+
+const char *store_path(const struct store *store);
+
+/* Returns once the SQL views hold all that was acknowledged. Does nothing when read-only. */
+bool store_refresh_views(struct store *store, GError **error);
 
 struct add_counts {
     size_t stored;
@@ -119,12 +127,14 @@ struct tally {
     size_t loss_count;
 };
 
+typedef void tally_callback(const struct tally *tally, void *context);
+
 /* For a step: the caller needs no times. Steps start at multiples of their length. */
 #define WHOLE_RANGE 0
 
 /* Totals without stacks, quickly. Steps of whole days are the quickest. */
 bool snapshot_tally(struct snapshot *snapshot, const struct selection *selection, int64_t step_ns,
-                    void (*on_tally)(const struct tally *tally, void *context), void *context,
+                    tally_callback *on_tally, void *context,
                     GError **error);
 
 /* Some values by stack; a stack may come many times. Valid during the callback. */
@@ -135,10 +145,14 @@ struct stack_values {
     size_t count;
 };
 
+typedef void values_callback(const struct stack_values *values, void *context);
+
+#define SUM_OVERFLOWS "the selected %s adds up to more than 64 bits hold; select less"
+
 /* The selection's values by stack. It needs a metric. Fails if their sum would overflow. */
 bool snapshot_sum(struct snapshot *snapshot, const struct selection *selection,
                   enum grouping grouping, int64_t step_ns,
-                  void (*on_values)(const struct stack_values *values, void *context),
+                  values_callback *on_values,
                   void *context, GError **error);
 
 /* What a visit loads beyond a profile's head, its threads and its lanes' counts and totals. */

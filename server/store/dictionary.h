@@ -1,0 +1,29 @@
+/* The writer's map from content hash to row: a bounded table in memory, over content_index and
+ * content_log. Memory always holds all of content_log, which has no index. */
+#ifndef FIELDPROF_STORE_DICTIONARY_H
+#define FIELDPROF_STORE_DICTIONARY_H
+
+#include "server/store/content.h"
+#include "server/store/database.h"
+
+struct dictionary;
+
+struct dictionary *dictionary_new(struct database *database, size_t max_bytes);
+void dictionary_free(struct dictionary *dictionary);
+
+/* Announces a look-up, so that its cache miss overlaps with others. */
+void dictionary_prefetch(const struct dictionary *dictionary, const struct content_hash *hash);
+
+/* The row, or 0. */
+uint32_t dictionary_find(struct dictionary *dictionary, const struct content_hash *hash);
+
+/* Records a new row and returns it. Takes 0, for an insert that failed. */
+uint32_t dictionary_add(struct dictionary *dictionary, enum content_kind kind, const struct content_hash *hash, int64_t row);
+
+/* Moves content_log into content_index. */
+void dictionary_flush(struct dictionary *dictionary);
+
+/* Drops what memory holds, after a rollback or the removal of rows. */
+void dictionary_forget(struct dictionary *dictionary);
+
+#endif

@@ -1,0 +1,122 @@
+#include "server/store/maintenance.h"
+
+#include "server/store/naming.h"
+#include "server/store/publish.h"
+#include "server/store/roll.h"
+
+#include <stdatomic.h>
+
+/* Longer gives larger batches, which cost less each, but leaves queries more to read unrolled. */
+#define ROLL_INTERVAL_S 1
+/* With a roll before it and its own work, this keeps the views within ten seconds. */
+#define PUBLISH_INTERVAL_S 6
+
+struct maintenance {
+    struct store *store;
+    pthread_t thread;
+    pthread_mutex_t work_lock; /* held while catching up */
+    atomic_bool written;       /* since the last roll began */
+    atomic_bool stopping;
+    pthread_mutex_t lock; /* for waking */
+    pthread_cond_t wake;
+};
+
+static bool catch_up(struct maintenance *maintenance, bool publish, GError **error)
+{
+    struct store *store = maintenance->store;
+
+    pthread_mutex_lock(&maintenance->work_lock);
+
+    bool done = naming_catch_up(store->writer, error) && roll_catch_up(store->writer, error) &&
+                (!publish || publish_catch_up(store, error));
+
+    pthread_mutex_unlock(&maintenance->work_lock);
+    return done;
+}
+
+bool maintenance_catch_up(struct maintenance *maintenance, GError **error)
+{
+    return catch_up(maintenance, true, error);
+}
+
+/* Sleeps until there is work, and then for the interval. Returns false when it is time to stop. */
+static bool wait_for_turn(struct maintenance *maintenance, bool work_is_left)
+{
+    struct timespec deadline;
+
+    pthread_mutex_lock(&maintenance->lock);
+    while (!work_is_left && !maintenance->written && !maintenance->stopping)
+        pthread_cond_wait(&maintenance->wake, &maintenance->lock);
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    deadline.tv_sec += ROLL_INTERVAL_S;
+    while (!maintenance->stopping && pthread_cond_timedwait(&maintenance->wake, &maintenance->lock, &deadline) == 0)
+        continue;
+    pthread_mutex_unlock(&maintenance->lock);
+    return !maintenance->stopping;
+}
+
+static void *maintain(void *context)
+{
+    struct maintenance *maintenance = context;
+    int64_t next_publication_us = 0;
+    bool failing = false;
+
+    pthread_setname_np(pthread_self(), "maintenance");
+    if (maintenance->store->options.keep_warm)
+        publish_warm_up(maintenance->store, &maintenance->stopping, NULL);
+    /* The first turn finishes whatever a crash left undone. */
+    for (bool work_is_left = true; wait_for_turn(maintenance, work_is_left);) {
+        g_autoptr(GError) error = NULL;
+        bool publish = g_get_monotonic_time() >= next_publication_us;
+
+        if (publish)
+            next_publication_us = g_get_monotonic_time() + PUBLISH_INTERVAL_S * G_USEC_PER_SEC;
+        maintenance->written = false;
+        if (!catch_up(maintenance, publish, &error) && !failing)
+            g_warning("rollups and SQL views are falling behind: %s", error->message);
+        failing = error != NULL;
+        work_is_left = failing || !publish;
+    }
+    return NULL;
+}
+
+struct maintenance *maintenance_start(struct store *store)
+{
+    struct maintenance *maintenance = g_new0(struct maintenance, 1);
+    pthread_condattr_t monotonic;
+
+    maintenance->store = store;
+    pthread_mutex_init(&maintenance->work_lock, NULL);
+    pthread_mutex_init(&maintenance->lock, NULL);
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&maintenance->wake, &monotonic);
+    if (pthread_create(&maintenance->thread, NULL, maintain, maintenance) != 0)
+        g_error("can't start a thread");
+    return maintenance;
+}
+
+static void wake(struct maintenance *maintenance)
+{
+    pthread_mutex_lock(&maintenance->lock);
+    pthread_cond_signal(&maintenance->wake);
+    pthread_mutex_unlock(&maintenance->lock);
+}
+
+void maintenance_notify(struct maintenance *maintenance)
+{
+    if (!atomic_exchange(&maintenance->written, true))
+        wake(maintenance);
+}
+
+void maintenance_stop(struct maintenance *maintenance)
+{
+    g_autoptr(GError) error = NULL;
+
+    maintenance->stopping = true;
+    wake(maintenance);
+    pthread_join(maintenance->thread, NULL);
+    if (!maintenance_catch_up(maintenance, &error))
+        g_warning("the SQL views are not up to date: %s", error->message);
+    g_free(maintenance);
+}

@@ -1,0 +1,19 @@
+/* The thread that follows up on writes: renaming, rollups and the SQL views. No query waits for
+ * it, since queries read whatever is not yet rolled up from the profiles themselves. */
+#ifndef FIELDPROF_STORE_MAINTENANCE_H
+#define FIELDPROF_STORE_MAINTENANCE_H
+
+#include "server/store/instance.h"
+
+struct maintenance *maintenance_start(struct store *store);
+
+/* Catches up first. */
+void maintenance_stop(struct maintenance *maintenance);
+
+/* Says that something was written. Any thread. */
+void maintenance_notify(struct maintenance *maintenance);
+
+/* Does all that is pending, now, on the caller's thread. */
+bool maintenance_catch_up(struct maintenance *maintenance, GError **error);
+
+#endif

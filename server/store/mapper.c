@@ -1,0 +1,83 @@
+#include "server/store/mapper.h"
+
+/* Few enough that a cold query holds the resolver's lock for milliseconds at a time. */
+#define STACKS_PER_TURN 2048
+
+struct mapper *mapper_new(struct resolver *resolver, struct database *database)
+{
+    struct mapper *mapper = g_new0(struct mapper, 1);
+
+    mapper->resolver = resolver;
+    mapper->database = database;
+    mapper->tree = call_tree_new_borrowing(resolver->tree);
+    mapper->origins = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    mapper->path = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    return mapper;
+}
+
+void mapper_free(struct mapper *mapper)
+{
+    if (!mapper)
+        return;
+    resolver_unref(mapper->resolver);
+    call_tree_unref(mapper->tree);
+    g_array_unref(mapper->origins);
+    g_array_unref(mapper->path);
+    id_map_clear(&mapper->nodes);
+    id_map_clear(&mapper->frames);
+    id_map_clear(&mapper->modules);
+    g_free(mapper);
+}
+
+static uint32_t copy_frame(struct mapper *mapper, uint32_t index)
+{
+    const struct resolver *resolver = mapper->resolver;
+    struct frame frame = resolver->tree->frames[index];
+
+    if (frame.module != NO_MODULE)
+        frame.module = id_map_get(&mapper->modules, frame.module)
+                           ?: id_map_set(&mapper->modules, frame.module,
+                                         call_tree_append_module(mapper->tree, &resolver->tree->modules[frame.module]));
+    g_array_append_val(mapper->origins, g_array_index(resolver->origins, int64_t, index));
+    return id_map_set(&mapper->frames, index, call_tree_append_frame(mapper->tree, &frame) + 1);
+}
+
+/* Copies a node and those of its ancestors that are still missing. */
+static uint32_t copy_path(struct mapper *mapper, uint32_t node)
+{
+    const struct node *nodes = mapper->resolver->tree->nodes;
+    GArray *path = mapper->path;
+    uint32_t copy = ROOT_NODE;
+    guint depth = 0;
+
+    for (; node != ROOT_NODE && !(copy = id_map_get(&mapper->nodes, node)); node = nodes[node].parent) {
+        if (depth == path->len)
+            g_array_set_size(path, 2 * depth + 1);
+        g_array_index(path, uint32_t, depth++) = node;
+    }
+    while (depth > 0) {
+        node = g_array_index(path, uint32_t, --depth);
+
+        uint32_t frame = id_map_get(&mapper->frames, nodes[node].frame) ?: copy_frame(mapper, nodes[node].frame);
+
+        copy = id_map_set(&mapper->nodes, node, call_tree_append_node(mapper->tree, copy, frame - 1));
+    }
+    return copy;
+}
+
+void mapper_map(struct mapper *mapper, const uint32_t *stacks, uint32_t *nodes, size_t count)
+{
+    struct resolver *resolver = mapper->resolver;
+
+    for (size_t first = 0; first < count; first += STACKS_PER_TURN) {
+        size_t end = MIN(first + STACKS_PER_TURN, count);
+
+        /* Two loops, so that the cache misses within each overlap. */
+        pthread_mutex_lock(&resolver->lock);
+        for (size_t i = first; i < end; i++)
+            nodes[i] = id_map_get(&resolver->stacks, stacks[i]) ?: resolver_load(resolver, mapper->database, stacks[i]);
+        for (size_t i = first; i < end; i++)
+            nodes[i] = id_map_get(&mapper->nodes, nodes[i]) ?: copy_path(mapper, nodes[i]);
+        pthread_mutex_unlock(&resolver->lock);
+    }
+}

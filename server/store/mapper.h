@@ -1,0 +1,29 @@
+/* One reader's own tree: the part of a resolver's that it has asked for, free of any lock. */
+#ifndef FIELDPROF_STORE_MAPPER_H
+#define FIELDPROF_STORE_MAPPER_H
+
+#include "server/store/resolver.h"
+
+struct mapper {
+    struct resolver *resolver;
+    struct database *database;
+    struct call_tree *tree;
+    GArray *origins; /* as the resolver's, by the frames of this tree */
+    /* From the resolver's numbers to this tree's; for frames, plus one. */
+    struct id_map nodes;
+    struct id_map frames;
+    struct id_map modules;
+    GArray *path;
+};
+
+/* Takes the reference to the resolver. */
+struct mapper *mapper_new(struct resolver *resolver, struct database *database);
+void mapper_free(struct mapper *mapper);
+
+typedef struct mapper Mapper;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mapper, mapper_free)
+
+/* The nodes of stored stacks. The two arrays may be one. */
+void mapper_map(struct mapper *mapper, const uint32_t *stacks, uint32_t *nodes, size_t count);
+
+#endif

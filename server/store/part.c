@@ -1,0 +1,199 @@
+#include "server/store/part.h"
+
+#include "server/store/encoding.h"
+
+#define RADIX_BITS 11
+#define RADIX (1 << RADIX_BITS)
+/* A part this small is always absorbed: it fits in a page, which is rewritten whole anyway. */
+#define SMALL_PART_ENTRIES 2048
+/* A part absorbs one of up to this many times its own size. */
+#define MERGE_RATIO 2
+
+void vector_clear(struct vector *vector)
+{
+    g_free(vector->stacks);
+    g_free(vector->values);
+    *vector = (struct vector){0};
+}
+
+size_t vector_extend(struct vector *vector, size_t count)
+{
+    if (vector->count + count >= vector->capacity) {
+        vector->capacity = MAX(vector->count + count + 1, 2 * vector->capacity);
+        vector->stacks = g_renew(uint32_t, vector->stacks, vector->capacity);
+        vector->values = g_renew(int64_t, vector->values, vector->capacity);
+    }
+    vector->count += count;
+    return vector->count - count;
+}
+
+static void swap(struct vector *one, struct vector *other)
+{
+    struct vector kept = *one;
+
+    *one = *other;
+    *other = kept;
+}
+
+static void sort_by_digit(const struct vector *from, struct vector *to, unsigned shift)
+{
+    uint32_t places[RADIX] = {0};
+
+    for (size_t i = 0; i < from->count; i++)
+        places[from->stacks[i] >> shift & (RADIX - 1)]++;
+    for (uint32_t digit = 0, place = 0; digit < RADIX; digit++) {
+        place += places[digit];
+        places[digit] = place - places[digit];
+    }
+    for (size_t i = 0; i < from->count; i++) {
+        uint32_t place = places[from->stacks[i] >> shift & (RADIX - 1)]++;
+
+        to->stacks[place] = from->stacks[i];
+        to->values[place] = from->values[i];
+    }
+}
+
+/* Every sample passes through here twice; a radix sort takes a tenth of qsort's time. */
+static void sort(struct vector *vector)
+{
+    g_auto(Vector) other = {0};
+    uint64_t used_bits = 0;
+
+    vector_extend(&other, vector->count);
+    for (size_t i = 0; i < vector->count; i++)
+        used_bits |= vector->stacks[i];
+    for (unsigned shift = 0; used_bits >> shift; shift += RADIX_BITS) {
+        sort_by_digit(vector, &other, shift);
+        swap(vector, &other);
+    }
+}
+
+void vector_reduce(struct vector *vector)
+{
+    size_t kept = 0;
+
+    sort(vector);
+    for (size_t i = 0; i < vector->count;) {
+        uint32_t stack = vector->stacks[i];
+        int64_t sum = 0;
+
+        for (; i < vector->count && vector->stacks[i] == stack; i++)
+            sum += vector->values[i];
+        vector->stacks[kept] = stack;
+        vector->values[kept] = sum;
+        kept += sum != 0;
+    }
+    vector->count = kept;
+}
+
+static size_t copy_rest(struct vector *to, size_t at, const struct vector *from, size_t first)
+{
+    for (size_t i = first; i < from->count; i++, at++) {
+        to->stacks[at] = from->stacks[i];
+        to->values[at] = from->values[i];
+    }
+    return at;
+}
+
+void vector_add(struct vector *sum, const struct vector *other)
+{
+    g_auto(Vector) merged = {0};
+    size_t left = 0;
+    size_t right = 0;
+    size_t kept = 0;
+
+    vector_extend(&merged, sum->count + other->count);
+    /* Written without branches, which would be guessed wrong half the time. */
+    while (left < sum->count && right < other->count) {
+        uint32_t stack = MIN(sum->stacks[left], other->stacks[right]);
+        bool from_left = sum->stacks[left] == stack;
+        bool from_right = other->stacks[right] == stack;
+        int64_t value = sum->values[left] * from_left + other->values[right] * from_right;
+
+        merged.stacks[kept] = stack;
+        merged.values[kept] = value;
+        kept += value != 0;
+        left += from_left;
+        right += from_right;
+    }
+    merged.count = copy_rest(&merged, copy_rest(&merged, kept, sum, left), other, right);
+    swap(sum, &merged);
+}
+
+void part_read(struct database *database, sqlite3_stmt *row, int entries_column, struct vector *vector)
+{
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    size_t entries = sqlite3_column_int64(row, entries_column);
+    bool whole = decompress_bytes(bytes, column_blob(row, entries_column + 1)) && entries <= bytes->len;
+    struct cursor cursor = cursor_over((struct blob){bytes->str, bytes->len});
+    uint32_t stack = 0;
+
+    vector->count = 0;
+    vector_extend(vector, whole ? entries : 0);
+
+    uint32_t *stacks = vector->stacks;
+
+    for (size_t i = 0; whole && i < entries; i++)
+        stacks[i] = stack += take_number(&cursor);
+
+    struct cursor values = cursor;
+
+    take_column(&values, vector->values, vector->count);
+    if (!whole || values.broken)
+        database_damaged(database, "a rollup is cut short");
+}
+
+static void part_insert(struct database *database, int64_t series, int64_t day, const struct vector *vector)
+{
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    g_autoptr(GString) compressed = g_string_new(NULL);
+    uint8_t *at = encoding_reserve(bytes, vector->count);
+
+    for (size_t i = 0; i < vector->count; i++)
+        at = write_varint(at, vector->stacks[i] - (i ? vector->stacks[i - 1] : 0));
+    encoding_commit(bytes, at);
+    put_column(bytes, vector->values, vector->count);
+    compress_bytes(compressed, bytes);
+    database_run(database, "INSERT INTO rollups VALUES (NULL, ?, ?, ?, ?)", SQL_INTEGER(series), SQL_INTEGER(day),
+                 SQL_INTEGER(vector->count), SQL_BYTES(compressed));
+}
+
+void rollup_add(struct database *database, int64_t series, int64_t day, const struct vector *vector, bool merge_all)
+{
+    g_auto(Vector) sum = {0};
+    g_auto(Vector) part = {0};
+
+    vector_add(&sum, vector);
+    for (;;) {
+        sqlite3_stmt *latest = database_query(
+            database, "SELECT id, entries, data FROM rollups WHERE entries <= ?3 AND "
+                      "id = (SELECT max(id) FROM rollups WHERE series = ?1 AND day = ?2)",
+            SQL_INTEGER(series), SQL_INTEGER(day),
+            SQL_INTEGER(merge_all ? INT64_MAX : MAX(MERGE_RATIO * sum.count, SMALL_PART_ENTRIES)));
+
+        if (!database_next(database, latest))
+            break;
+
+        int64_t id = sqlite3_column_int64(latest, 0);
+
+        part_read(database, latest, 1, &part);
+        sqlite3_reset(latest);
+        vector_add(&sum, &part);
+        database_run(database, "DELETE FROM rollups WHERE id = ?", SQL_INTEGER(id));
+    }
+    if (sum.count)
+        part_insert(database, series, day, &sum);
+}
+
+void rollup_read(struct database *database, int64_t series, int64_t day, struct vector *vector)
+{
+    sqlite3_stmt *parts = database_query(database, "SELECT entries, data FROM rollups WHERE series = ? AND day = ? ORDER BY id DESC",
+                                         SQL_INTEGER(series), SQL_INTEGER(day));
+    g_auto(Vector) part = {0};
+
+    vector->count = 0;
+    while (database_next(database, parts)) {
+        part_read(database, parts, 0, &part);
+        vector_add(vector, &part);
+    }
+}

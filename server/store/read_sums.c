@@ -1,0 +1,123 @@
+#include "server/store/read.h"
+
+#include "server/store/part.h"
+#include "server/store/plan.h"
+#include "server/store/record.h"
+#include "server/store/roll.h"
+
+struct summing {
+    struct filter filter;
+    struct mapper *mapper;
+    values_callback *on_values;
+    void *context;
+    struct directory directory;
+    struct vector vector;
+    struct vector lane; /* only its stacks */
+};
+
+/* Reports the vector, and empties it. */
+static void report(struct summing *summing, int64_t time_ns, double fleet_scale)
+{
+    struct vector *vector = &summing->vector;
+
+    for (size_t i = 0; summing->filter.selection->scale_to_fleet && i < vector->count; i++)
+        vector->values[i] = scale_value(vector->values[i], fleet_scale);
+    mapper_map(summing->mapper, vector->stacks, vector->stacks, vector->count);
+    if (!summing->mapper->database->failure)
+        summing->on_values(&(struct stack_values){time_ns, vector->stacks, vector->values, vector->count}, summing->context);
+    vector->count = 0;
+}
+
+static void sum_rollups(struct summing *summing, const struct plan *plan)
+{
+    struct catalog *catalog = &summing->filter.catalog;
+    struct database *database = catalog->database;
+    sqlite3_stmt *series = database_query(database, "SELECT id, label_set, metric, fleet_scale FROM series");
+
+    while (plan->first_day < plan->end_day && database_next(database, series)) {
+        catalog_trim(catalog);
+        if (!catalog_metric(catalog, sqlite3_column_int64(series, 2))->selected ||
+            catalog_labels(catalog, sqlite3_column_int64(series, 1))->passing != summing->filter.all_matchers)
+            continue;
+
+        sqlite3_stmt *parts = database_query(database, "SELECT day, entries, data FROM rollups WHERE series = ? AND day >= ? AND day < ?",
+                                             SQL_INTEGER(sqlite3_column_int64(series, 0)), SQL_INTEGER(plan->first_day),
+                                             SQL_INTEGER(plan->end_day));
+
+        while (database_next(database, parts)) {
+            part_read(database, parts, 1, &summing->vector);
+            report(summing, MAX(sqlite3_column_int64(parts, 0), 0) * NS_PER_DAY, sqlite3_column_double(series, 3));
+        }
+    }
+}
+
+static void take_lane(struct summing *summing, const struct directory_lane *lane, struct cursor *samples)
+{
+    struct vector *vector = &summing->vector;
+
+    summing->lane.count = 0;
+    vector_extend(&summing->lane, lane->count);
+    record_take_stacks(samples, summing->lane.stacks, lane->count);
+    for (uint32_t i = 0; i < lane->column_count; i++) {
+        if (!filter_cell(&summing->filter, directory_columns(&summing->directory, lane)[i].cell)) {
+            take_column(samples, NULL, lane->count);
+            continue;
+        }
+
+        size_t first = vector_extend(vector, lane->count);
+
+        memcpy(vector->stacks + first, summing->lane.stacks, lane->count * sizeof *vector->stacks);
+        take_column(samples, vector->values + first, lane->count);
+    }
+}
+
+static void sum_profile(struct summing *summing, const struct candidate *candidate)
+{
+    struct database *database = summing->mapper->database;
+    sqlite3_stmt *head = database_query(database, "SELECT " FILTER_COLUMNS ", directory FROM profile_heads WHERE id = ?",
+                                        SQL_INTEGER(candidate->id));
+
+    if (!filter_row(&summing->filter, head))
+        return;
+
+    sqlite3_stmt *body = database_query(database, "SELECT samples FROM profile_bodies WHERE id = ?", SQL_INTEGER(candidate->id));
+    struct cursor samples = cursor_over(database_next(database, body) ? column_blob(body, 0) : (struct blob){"", 0});
+
+    samples.broken = !directory_read(&summing->directory, column_blob(head, FILTER_COLUMN_COUNT), summing->filter.shape->cell_count);
+    for (guint i = 0; !samples.broken && i < summing->directory.lanes->len; i++)
+        take_lane(summing, &g_array_index(summing->directory.lanes, struct directory_lane, i), &samples);
+    if (samples.broken)
+        database_damaged(database, "a profile's samples are cut short");
+    report(summing, candidate->start_ns, summing->filter.shape->fleet_scale);
+}
+
+static bool needs_only_rollup_labels(const struct selector *selector)
+{
+    for (size_t i = 0; selector && i < selector->count; i++)
+        if (!is_rollup_label(selector->matchers[i].name))
+            return false;
+    return true;
+}
+
+bool read_sums(struct mapper *mapper, const struct selection *selection, int64_t step_ns,
+               values_callback *on_values, void *context, GError **error)
+{
+    struct summing summing = {.mapper = mapper, .on_values = on_values, .context = context};
+
+    filter_init(&summing.filter, mapper->database, selection);
+
+    struct plan plan = plan_make(&summing.filter, step_ns, needs_only_rollup_labels(selection->selector));
+
+    sum_rollups(&summing, &plan);
+    for (guint i = 0; i < plan.candidates->len; i++)
+        sum_profile(&summing, &g_array_index(plan.candidates, struct candidate, i));
+
+    bool succeeded = filter_check(&summing.filter, error);
+
+    g_array_unref(plan.candidates);
+    vector_clear(&summing.vector);
+    vector_clear(&summing.lane);
+    directory_clear(&summing.directory);
+    filter_clear(&summing.filter);
+    return succeeded;
+}

@@ -1,0 +1,147 @@
+#include "server/store/record.h"
+
+/* No blob is longer, and a row takes at least a byte of one. */
+#define MAX_LANE_ROWS 1000000000
+
+void record_put_directory(GString *bytes, const struct profile *profile, const struct profile_shape *shape)
+{
+    const uint32_t *cell = shape->cells;
+
+    put_number(bytes, profile->period_ns);
+    put_real(bytes, profile->probability);
+    put_number(bytes, profile->whole_run);
+    put_number(bytes, profile->clock_id);
+    put_number(bytes, profile->start_clock_ns);
+    put_number(bytes, profile->threads->len);
+    for (guint i = 0; i < profile->threads->len; i++) {
+        put_number(bytes, g_array_index(profile->threads, struct thread, i).id);
+        put_number(bytes, shape->thread_label_sets[i]);
+    }
+    put_number(bytes, profile->lanes->len);
+    for (guint i = 0; i < profile->lanes->len; i++) {
+        const struct lane *lane = profile->lanes->pdata[i];
+
+        put_number(bytes, lane->thread);
+        put_number(bytes, lane->timed);
+        put_number(bytes, lane->count);
+        put_number(bytes, lane->column_count);
+        for (size_t column = 0; column < lane->column_count; column++) {
+            put_number(bytes, *cell++);
+            put_number(bytes, lane->columns[column].total);
+        }
+    }
+}
+
+void record_put_samples(GString *bytes, const struct profile_content *content, const uint32_t *rows)
+{
+    const GPtrArray *lanes = content->profile->lanes;
+
+    for (guint i = 0; i < lanes->len; i++) {
+        const struct lane *lane = lanes->pdata[i];
+        uint8_t *at = encoding_reserve(bytes, lane->count);
+
+        for (size_t row = 0; row < lane->count; row++)
+            at = write_varint(at, rows[content->segment_of[lane->nodes[row]]]);
+        encoding_commit(bytes, at);
+        for (size_t column = 0; column < lane->column_count; column++)
+            put_column(bytes, lane->columns[column].values, lane->count);
+    }
+}
+
+static int64_t nearest_tick(int64_t time_ns)
+{
+    return (time_ns + (time_ns < 0 ? -TICK_NS : TICK_NS) / 2) / TICK_NS;
+}
+
+void record_put_times(GString *bytes, const struct profile *profile)
+{
+    for (guint i = 0; i < profile->lanes->len; i++) {
+        const struct lane *lane = profile->lanes->pdata[i];
+
+        if (!lane->timed)
+            continue;
+
+        g_autofree int64_t *steps = g_new(int64_t, lane->count);
+
+        for (size_t row = 0; row < lane->count; row++)
+            steps[row] = nearest_tick(lane->times[row]) - (row ? nearest_tick(lane->times[row - 1]) : 0);
+        put_column(bytes, steps, lane->count);
+    }
+}
+
+static GArray *emptied(GArray *array, guint element_size)
+{
+    return array ? g_array_set_size(array, 0) : g_array_new(FALSE, FALSE, element_size);
+}
+
+static void take_lane(struct directory *directory, struct cursor *cursor, size_t cell_count)
+{
+    struct directory_lane lane = {.first_column = directory->columns->len};
+
+    lane.thread = take_index(cursor, directory->threads->len);
+    lane.timed = take_number(cursor);
+    lane.count = take_index(cursor, MAX_LANE_ROWS);
+    lane.column_count = take_count(cursor);
+    cursor->broken |= lane.column_count == 0;
+    for (uint32_t i = 0; i < lane.column_count; i++) {
+        struct directory_column column = {.cell = take_index(cursor, cell_count)};
+
+        column.total = take_number(cursor);
+        g_array_append_val(directory->columns, column);
+    }
+    g_array_append_val(directory->lanes, lane);
+}
+
+bool directory_read(struct directory *directory, struct blob blob, size_t cell_count)
+{
+    struct cursor cursor = cursor_over(blob);
+
+    directory->threads = emptied(directory->threads, sizeof(struct directory_thread));
+    directory->lanes = emptied(directory->lanes, sizeof(struct directory_lane));
+    directory->columns = emptied(directory->columns, sizeof(struct directory_column));
+    directory->period_ns = take_number(&cursor);
+    directory->probability = take_real(&cursor);
+    directory->whole_run = take_number(&cursor);
+    directory->clock_id = take_number(&cursor);
+    directory->start_clock_ns = take_number(&cursor);
+    for (size_t left = take_count(&cursor); left > 0; left--) {
+        struct directory_thread thread = {.id = take_number(&cursor)};
+
+        thread.label_set = take_number(&cursor);
+        g_array_append_val(directory->threads, thread);
+    }
+    for (size_t left = take_count(&cursor); left > 0; left--)
+        take_lane(directory, &cursor, cell_count);
+    return !cursor.broken;
+}
+
+void directory_clear(struct directory *directory)
+{
+    g_clear_pointer(&directory->threads, g_array_unref);
+    g_clear_pointer(&directory->lanes, g_array_unref);
+    g_clear_pointer(&directory->columns, g_array_unref);
+}
+
+void record_take_stacks(struct cursor *samples, uint32_t *stacks, size_t count)
+{
+    struct cursor local = *samples;
+
+    for (size_t i = 0; i < count; i++) {
+        uint32_t stack = take_number(&local);
+
+        if (stacks)
+            stacks[i] = stack;
+    }
+    *samples = local;
+}
+
+void record_take_times(struct cursor *times, int64_t *times_ns, size_t count)
+{
+    uint64_t ticks = 0;
+
+    take_column(times, times_ns, count);
+    for (size_t i = 0; times_ns && i < count; i++) {
+        ticks += times_ns[i];
+        times_ns[i] = (int64_t)(ticks * TICK_NS);
+    }
+}

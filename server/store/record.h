@@ -1,0 +1,71 @@
+/* The blobs of one stored profile. Numbers are varints, and each list starts with its length.
+ *
+ * directory  period, probability, whole_run, clock id and start; the threads (id, label set);
+ *            the lanes (thread, timed, rows, and for each column its shape's cell and its total)
+ * samples    for each lane its stacks' rows, then its columns
+ * times      for each timed lane a column of steps from row to row, in ticks; compressed
+ * markers    see marker_record.h */
+#ifndef FIELDPROF_STORE_RECORD_H
+#define FIELDPROF_STORE_RECORD_H
+
+#include "server/store/encoding.h"
+#include "server/store/shape.h"
+
+#define TICK_NS (100 * NS_PER_US)
+
+void record_put_directory(GString *bytes, const struct profile *profile, const struct profile_shape *shape);
+
+/* `rows` holds the row of each segment. */
+void record_put_samples(GString *bytes, const struct profile_content *content, const uint32_t *rows);
+
+/* Before compression. */
+void record_put_times(GString *bytes, const struct profile *profile);
+
+struct directory_thread {
+    uint32_t id;
+    uint32_t label_set;
+};
+
+struct directory_column {
+    uint32_t cell;
+    int64_t total;
+};
+
+struct directory_lane {
+    uint32_t thread;
+    bool timed;
+    size_t count;
+    uint32_t first_column;
+    uint32_t column_count; /* at least 1 */
+};
+
+/* Starts as all zeros, and can be read into again and again. */
+struct directory {
+    int64_t period_ns;
+    double probability;
+    bool whole_run;
+    uint64_t clock_id;
+    int64_t start_clock_ns;
+    GArray *threads;
+    GArray *lanes;
+    GArray *columns;
+};
+
+/* Returns false for a damaged blob. */
+bool directory_read(struct directory *directory, struct blob blob, size_t cell_count);
+void directory_clear(struct directory *directory);
+
+typedef struct directory Directory;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Directory, directory_clear)
+
+static inline const struct directory_column *directory_columns(const struct directory *directory,
+                                                               const struct directory_lane *lane)
+{
+    return &g_array_index(directory->columns, struct directory_column, lane->first_column);
+}
+
+/* Each reads one lane's part of its blob, or with NULL skips it. */
+void record_take_stacks(struct cursor *samples, uint32_t *stacks, size_t count);
+void record_take_times(struct cursor *times, int64_t *times_ns, size_t count);
+
+#endif

@@ -1,0 +1,267 @@
+#include "server/store/resolver.h"
+
+#include "server/store/encoding.h"
+#include "server/store/intern_stacks.h"
+
+#include <inttypes.h>
+
+static struct resolver *resolver_new(enum grouping grouping, int64_t generation, size_t max_bytes)
+{
+    struct resolver *resolver = g_atomic_rc_box_new0(struct resolver);
+
+    resolver->grouping = grouping;
+    resolver->generation = generation;
+    resolver->max_bytes = max_bytes;
+    pthread_mutex_init(&resolver->lock, NULL);
+    resolver->tree = call_tree_new();
+    resolver->origins = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    /* Place 0 is the chain of no frames. */
+    resolver->chains = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1);
+    return resolver;
+}
+
+static void resolver_clear(void *data)
+{
+    struct resolver *resolver = data;
+
+    pthread_mutex_destroy(&resolver->lock);
+    call_tree_unref(resolver->tree);
+    g_array_unref(resolver->origins);
+    g_array_unref(resolver->chains);
+    id_map_clear(&resolver->stacks);
+    id_map_clear(&resolver->frames);
+    id_map_clear(&resolver->modules);
+    id_map_clear(&resolver->names);
+}
+
+void resolver_unref(struct resolver *resolver)
+{
+    if (resolver)
+        g_atomic_rc_box_release_full(resolver, resolver_clear);
+}
+
+static size_t resolver_bytes(const struct resolver *resolver)
+{
+    const struct call_tree *tree = resolver->tree;
+
+    return tree->node_count * sizeof *tree->nodes + id_index_bytes(&tree->node_index) +
+           tree->frame_count * (sizeof *tree->frames + sizeof(int64_t)) + id_index_bytes(&tree->frame_index) +
+           resolver->text_bytes + resolver->chains->len * sizeof(uint32_t) + resolver->stacks.bytes +
+           resolver->frames.bytes + resolver->names.bytes;
+}
+
+static uint32_t add_function(struct resolver *resolver, const struct frame *frame, int64_t origin)
+{
+    uint32_t index = call_tree_frame(resolver->tree, frame);
+
+    if (index == resolver->origins->len) {
+        g_array_append_val(resolver->origins, origin);
+        resolver->text_bytes += strlen(frame->name) + (frame->file ? strlen(frame->file) : 0);
+    }
+    return index;
+}
+
+static uint32_t load_module(struct resolver *resolver, struct database *database, uint32_t row)
+{
+    uint32_t module = id_map_get(&resolver->modules, row);
+
+    if (module || !row)
+        return module;
+
+    sqlite3_stmt *stored = database_query(database, "SELECT name, build_id FROM modules WHERE id = ?", SQL_INTEGER(row));
+
+    if (!database_next(database, stored)) {
+        database_damaged(database, "a module is missing");
+        return NO_MODULE;
+    }
+    return id_map_set(&resolver->modules, row,
+                      call_tree_module(resolver->tree, &(struct module){.name = column_text(stored, 0), .build_id = column_text(stored, 1)}));
+}
+
+static char *load_name(struct database *database, uint32_t row)
+{
+    sqlite3_stmt *stored = database_query(database, "SELECT text FROM names WHERE id = ?", SQL_INTEGER(row));
+
+    if (database_next(database, stored))
+        return g_strdup(column_text(stored, 0));
+    database_damaged(database, "a name is missing");
+    return NULL;
+}
+
+/* The view frame_texts spells these names in the same way. */
+static uint32_t unresolved_function(struct resolver *resolver, uint32_t frame_row, uint32_t module, uint64_t offset)
+{
+    g_autofree char *name = g_strdup_printf("%s%s0x%" PRIx64, resolver->tree->modules[module].name, module ? "+" : "", offset);
+    struct frame frame = {.name = name, .unresolved = true};
+
+    if (resolver->grouping != GROUP_BY_NAME) {
+        frame.module = module;
+        frame.offset = offset;
+    }
+    return add_function(resolver, &frame, -(int64_t)frame_row);
+}
+
+static uint32_t named_function(struct resolver *resolver, struct database *database, uint32_t module, struct cursor *sources)
+{
+    uint32_t name_row = take_number(sources);
+    uint32_t file_row = take_number(sources);
+    uint32_t line = take_number(sources);
+    uint32_t known = id_map_get(&resolver->names, name_row);
+
+    if (known)
+        return known - 1;
+
+    bool by_name = resolver->grouping == GROUP_BY_NAME;
+    g_autofree char *name = load_name(database, name_row);
+    g_autofree char *file = file_row && !by_name ? load_name(database, file_row) : NULL;
+    struct frame frame = {.name = name, .file = file, .line = resolver->grouping == GROUP_BY_LINE ? line : 0};
+
+    if (database->failure)
+        return 0;
+    if (by_name)
+        return id_map_set(&resolver->names, name_row, add_function(resolver, &frame, name_row) + 1) - 1;
+    /* Without the build id, a function is the same one in every build. */
+    frame.module = call_tree_module(resolver->tree, &(struct module){.name = resolver->tree->modules[module].name});
+    return add_function(resolver, &frame, name_row);
+}
+
+/* The place in `chains` of a stored frame's functions. */
+static uint32_t load_chain(struct resolver *resolver, struct database *database, uint32_t row)
+{
+    sqlite3_stmt *stored = database_query(database, "SELECT module, offset, sources FROM frames WHERE id = ?", SQL_INTEGER(row));
+
+    if (!database_next(database, stored)) {
+        database_damaged(database, "a frame is missing");
+        return 0;
+    }
+
+    uint32_t place = resolver->chains->len;
+    uint32_t module = load_module(resolver, database, sqlite3_column_int64(stored, 0));
+    struct cursor sources = cursor_over(column_blob(stored, 2));
+
+    g_array_set_size(resolver->chains, place + 1);
+    do {
+        uint32_t function = sources.at < sources.end
+                                ? named_function(resolver, database, module, &sources)
+                                : unresolved_function(resolver, row, module, sqlite3_column_int64(stored, 1));
+
+        g_array_append_val(resolver->chains, function);
+    } while (sources.at < sources.end);
+    g_array_index(resolver->chains, uint32_t, place) = resolver->chains->len - place - 1;
+    return database->failure ? 0 : id_map_set(&resolver->frames, row, place);
+}
+
+struct stored_segment {
+    uint32_t row;
+    uint32_t count;
+    uint32_t frames[SEGMENT_FRAMES];
+};
+
+static uint32_t add_segment(struct resolver *resolver, struct database *database, uint32_t node, const struct stored_segment *segment)
+{
+    for (uint32_t i = 0; i < segment->count; i++) {
+        uint32_t place = id_map_get(&resolver->frames, segment->frames[i]) ?: load_chain(resolver, database, segment->frames[i]);
+        const uint32_t *chain = &g_array_index(resolver->chains, uint32_t, place);
+
+        for (uint32_t depth = 1; depth <= chain[0]; depth++)
+            node = call_tree_child(resolver->tree, node, chain[depth]);
+    }
+    return database->failure ? ROOT_NODE : id_map_set(&resolver->stacks, segment->row, node);
+}
+
+/* Returns the row of its parent. */
+static uint32_t read_segment(struct database *database, uint32_t row, struct stored_segment *segment)
+{
+    sqlite3_stmt *stored = database_query(database, "SELECT parent, frames FROM stacks WHERE id = ?", SQL_INTEGER(row));
+
+    segment->row = row;
+    segment->count = database_next(database, stored) ? stack_frames_parse(column_text(stored, 1), segment->frames) : 0;
+    if (segment->count && sqlite3_column_int64(stored, 0) < row)
+        return sqlite3_column_int64(stored, 0);
+    database_damaged(database, "a stack is missing");
+    return 0;
+}
+
+uint32_t resolver_load(struct resolver *resolver, struct database *database, uint32_t stack)
+{
+    if (resolver_bytes(resolver) > resolver->max_bytes)
+        return call_tree_child(resolver->tree, ROOT_NODE, add_function(resolver, &(struct frame){.name = FRAME_OVER_BUDGET}, 0));
+
+    g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(struct stored_segment));
+
+    while (stack && !id_map_get(&resolver->stacks, stack)) {
+        struct stored_segment segment;
+
+        stack = read_segment(database, stack, &segment);
+        g_array_append_val(path, segment);
+    }
+
+    uint32_t node = id_map_get(&resolver->stacks, stack);
+
+    for (guint i = path->len; i > 0; i--)
+        node = add_segment(resolver, database, node, &g_array_index(path, struct stored_segment, i - 1));
+    return node;
+}
+
+struct resolver_cache {
+    pthread_mutex_t lock;
+    size_t memory_budget;
+    struct resolver *resolvers[GROUPING_COUNT];
+};
+
+struct resolver_cache *resolver_cache_new(size_t memory_budget)
+{
+    struct resolver_cache *cache = g_new0(struct resolver_cache, 1);
+
+    pthread_mutex_init(&cache->lock, NULL);
+    cache->memory_budget = memory_budget;
+    return cache;
+}
+
+void resolver_cache_free(struct resolver_cache *cache)
+{
+    for (int i = 0; i < GROUPING_COUNT; i++)
+        resolver_unref(cache->resolvers[i]);
+    pthread_mutex_destroy(&cache->lock);
+    g_free(cache);
+}
+
+/* Between queries the resolvers keep a quarter of the budget. The least used groupings go first. */
+static void evict(struct resolver_cache *cache, int64_t generation)
+{
+    size_t kept_bytes = 0;
+
+    for (int i = 0; i < GROUPING_COUNT; i++) {
+        struct resolver *resolver = cache->resolvers[i];
+
+        if (!resolver)
+            continue;
+        pthread_mutex_lock(&resolver->lock);
+
+        size_t bytes = resolver_bytes(resolver);
+
+        pthread_mutex_unlock(&resolver->lock);
+        if (resolver->generation < generation || kept_bytes + bytes > cache->memory_budget / 4)
+            g_clear_pointer(&cache->resolvers[i], resolver_unref);
+        else
+            kept_bytes += bytes;
+    }
+}
+
+struct resolver *resolver_cache_get(struct resolver_cache *cache, enum grouping grouping, int64_t generation)
+{
+    struct resolver *resolver = NULL;
+
+    pthread_mutex_lock(&cache->lock);
+    evict(cache, generation);
+    if (cache->resolvers[grouping] && cache->resolvers[grouping]->generation == generation) {
+        resolver = g_atomic_rc_box_acquire(cache->resolvers[grouping]);
+    } else {
+        resolver = resolver_new(grouping, generation, cache->memory_budget / 3);
+        /* A snapshot older than the cached resolver keeps its own to itself. */
+        if (!cache->resolvers[grouping])
+            cache->resolvers[grouping] = g_atomic_rc_box_acquire(resolver);
+    }
+    pthread_mutex_unlock(&cache->lock);
+    return resolver;
+}

@@ -1,0 +1,46 @@
+/* Turns stored stacks, which are addresses, into a tree of functions, and remembers that tree from
+ * query to query. Names are only this layer, so late symbols leave the rollups as they are. */
+#ifndef FIELDPROF_STORE_RESOLVER_H
+#define FIELDPROF_STORE_RESOLVER_H
+
+#include "server/store/database.h"
+#include "server/store/id_map.h"
+#include "server/store/store.h"
+
+#include <pthread.h>
+
+/* Stands for stacks that a query met after the memory for them ran out. */
+#define FRAME_OVER_BUDGET "[more stacks than --memory holds]"
+
+struct resolver {
+    enum grouping grouping;
+    int64_t generation;
+    size_t max_bytes;
+
+    pthread_mutex_t lock; /* guards the rest */
+    struct call_tree *tree;
+    GArray *origins;      /* int64_t by frame: its row in names, or minus its row in frames */
+    struct id_map stacks; /* to nodes */
+    struct id_map frames; /* to places in chains */
+    struct id_map modules;
+    struct id_map names; /* to frames plus one, where frames have only a name */
+    GArray *chains;      /* uint32_t: a count, then that many of the tree's frames */
+    size_t text_bytes;
+};
+
+/* The node of a stack that `stacks` lacks. The database's snapshot must be of the resolver's
+ * generation. Needs the lock. */
+uint32_t resolver_load(struct resolver *resolver, struct database *database, uint32_t stack);
+
+void resolver_unref(struct resolver *resolver);
+
+/* A store's current resolvers. Any thread. */
+struct resolver_cache;
+
+struct resolver_cache *resolver_cache_new(size_t memory_budget);
+void resolver_cache_free(struct resolver_cache *cache);
+
+/* Returns a reference. */
+struct resolver *resolver_cache_get(struct resolver_cache *cache, enum grouping grouping, int64_t generation);
+
+#endif

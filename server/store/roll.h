@@ -1,0 +1,17 @@
+/* Adds stored profiles to the census and the rollups, and takes them out again. */
+#ifndef FIELDPROF_STORE_ROLL_H
+#define FIELDPROF_STORE_ROLL_H
+
+#include "server/store/writer.h"
+
+/* Whether series are kept by this label. A selector of only such labels can read rollups. */
+bool is_rollup_label(const char *name);
+
+/* Rolls up the profiles stored so far, in transactions short enough for ingest to go on. */
+bool roll_catch_up(struct writer *writer, GError **error);
+
+/* Takes out of the rollups as many of these profiles as suits one transaction, from the first on,
+ * and returns how many. The caller must delete those. Unrolled and missing ones are harmless. */
+size_t roll_back_out(struct transaction *transaction, const int64_t *profiles, size_t count);
+
+#endif
