@@ -3,8 +3,13 @@
 #include <string.h>
 
 const struct operation *const all_operations[] = {
-    query_operations,    profile_operations, format_operations, symbol_operations,
-    analysis_operations, access_operations,  admin_operations,  NULL,
+    query_operations,
+    format_operations,
+    symbol_operations,
+    analysis_operations,
+    access_operations,
+    admin_operations,
+    NULL,
 };
 
 void api_reply_clear(struct api_reply *reply)

@@ -69,7 +69,6 @@ struct operation {
 
 /* Each list ends with a zeroed entry. */
 extern const struct operation query_operations[];
-extern const struct operation profile_operations[];
 extern const struct operation format_operations[];
 extern const struct operation symbol_operations[];
 extern const struct operation analysis_operations[];

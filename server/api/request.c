@@ -40,9 +40,8 @@ const char *request_text(const struct api_request *request, const char *name)
     return text && *text ? text : NULL;
 }
 
-/* Finds a parameter's value among `choices`, which end with NULL. */
-static bool request_choice(const struct api_request *request, const char *name,
-                           const char *const *choices, int *choice, GError **error)
+bool request_choice(const struct api_request *request, const char *name, const char *const *choices,
+                    int *choice, GError **error)
 {
     const char *text = request_text(request, name);
 

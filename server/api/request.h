@@ -26,6 +26,10 @@ bool request_number(const struct api_request *request, const char *name, double 
 bool request_time(const struct api_request *request, const char *name, int64_t *unix_ns,
                   GError **error);
 
+/* The same for one of `choices`, which end with NULL. */
+bool request_choice(const struct api_request *request, const char *name, const char *const *choices,
+                    int *choice, GError **error);
+
 /* `limit`, with 0 turned into SIZE_MAX. */
 bool request_limit(const struct api_request *request, size_t *limit, GError **error);
 

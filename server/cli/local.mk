@@ -23,7 +23,7 @@ libserver_a_SOURCES += \
 	server/cli/tree.c server/cli/tree.h \
 	server/cli/turn.c server/cli/turn.h
 
-EXTRA_PROGRAMS += fieldprof
+bin_PROGRAMS += fieldprof
 fieldprof_SOURCES = server/cli/main.c
 fieldprof_LDADD = $(server_libraries)
 

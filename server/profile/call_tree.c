@@ -210,21 +210,19 @@ int64_t *call_tree_totals(const struct call_tree *tree, const int64_t *self)
     return totals;
 }
 
-/* Each node's place in depth-first order. A subtree then fills the `sizes[node]` places that
- * start at its top's. */
-static uint32_t *depth_first_order(const struct call_tree *tree, uint32_t *sizes)
+uint32_t *depth_first_order(const struct node *nodes, uint32_t count, uint32_t *sizes)
 {
-    g_autofree uint32_t *next_place = g_new(uint32_t, tree->node_count);
-    uint32_t *order = g_new(uint32_t, tree->node_count);
+    g_autofree uint32_t *next_place = g_new(uint32_t, count);
+    uint32_t *order = g_new(uint32_t, count);
 
-    for (uint32_t node = tree->node_count - 1; node != ROOT_NODE; node--)
-        sizes[tree->nodes[node].parent] += ++sizes[node];
+    for (uint32_t node = count - 1; node != ROOT_NODE; node--)
+        sizes[nodes[node].parent] += ++sizes[node];
     order[0] = ROOT_NODE;
     next_place[ROOT_NODE] = 1;
-    for (uint32_t node = 1; node < tree->node_count; node++) {
-        uint32_t place = next_place[tree->nodes[node].parent];
+    for (uint32_t node = 1; node < count; node++) {
+        uint32_t place = next_place[nodes[node].parent];
 
-        next_place[tree->nodes[node].parent] += sizes[node];
+        next_place[nodes[node].parent] += sizes[node];
         next_place[node] = place + 1;
         order[place] = node;
     }
@@ -236,7 +234,7 @@ struct frame_value *call_tree_frame_values(const struct call_tree *tree, const i
     struct frame_value *values = g_new0(struct frame_value, tree->frame_count + 1);
     g_autofree int64_t *totals = call_tree_totals(tree, self);
     g_autofree uint32_t *sizes = g_new0(uint32_t, tree->node_count);
-    g_autofree uint32_t *order = depth_first_order(tree, sizes);
+    g_autofree uint32_t *order = depth_first_order(tree->nodes, tree->node_count, sizes);
     /* Where the subtree of each frame's latest outermost call ends. */
     g_autofree uint32_t *counted_until = g_new0(uint32_t, tree->frame_count + 1);
 

@@ -110,6 +110,11 @@ void call_tree_stack(const struct call_tree *tree, uint32_t node, GArray *frames
 /* Each node's own value plus its descendants'. The caller frees the result. */
 int64_t *call_tree_totals(const struct call_tree *tree, const int64_t *self);
 
+/* The nodes of any array like a tree's in depth-first order, lower-numbered children first. The
+ * caller frees it. Fills `sizes`, which starts as zeros, with each subtree's size but the root's.
+ */
+uint32_t *depth_first_order(const struct node *nodes, uint32_t count, uint32_t *sizes);
+
 struct frame_value {
     int64_t self;
     int64_t total; /* a stack counts once, however often it holds the frame */

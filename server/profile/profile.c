@@ -220,7 +220,9 @@ double profile_fleet_scale(const struct profile *profile)
 {
     const char *trigger = labels_get(&profile->labels, "trigger");
 
-    return strcmp(trigger, "startup") == 0 || strcmp(trigger, "periodic") == 0 ? 1 / profile->probability : 1;
+    return strcmp(trigger, "startup") == 0 || strcmp(trigger, "periodic") == 0
+               ? 1 / profile->probability
+               : 1;
 }
 
 int64_t scale_value(int64_t value, double scale)

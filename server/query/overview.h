@@ -2,12 +2,8 @@
 #ifndef FIELDPROF_QUERY_OVERVIEW_H
 #define FIELDPROF_QUERY_OVERVIEW_H
 
+#include "server/query/counter.h"
 #include "server/store/store.h"
-
-struct named_count {
-    char *name;
-    int64_t count;
-};
 
 struct metric_overview {
     char *name; /* as a query asks for it: `name:unit` where the name has several units */
@@ -25,10 +21,11 @@ struct overview {
     /* The metric asked for, else cpu, else samples, else the first. One that nothing selected
      * measured has zeros. Never NULL. */
     const struct metric_overview *metric;
+    struct metric_overview unmeasured; /* private */
 };
 
-/* Covers every metric, whatever the selection asks for. Fails for an ambiguous metric, and for one
- * that the selected profiles don't have. */
+/* Covers every metric, whatever the selection asks for. Fails for an ambiguous metric, and for an
+ * unknown one: neither built in nor in any selected profile. */
 struct overview *query_overview(struct snapshot *snapshot, const struct selection *selection,
                                 GError **error);
 void overview_free(struct overview *overview);

@@ -19,13 +19,15 @@ struct reshaping {
      * innermost call up. */
     const char *focus;
     enum frames_by frames_by;
-    bool invert; /* leaves become roots, and callers their children */
+    bool invert;     /* leaves become roots, and callers their children */
+    bool split_wall; /* for the metric `wall`, also give its blocked part */
 };
 
 struct sum {
     struct overview *overview;
     struct call_tree *tree;
-    int64_t *self; /* by node; for a gauge, the mean over profiles. A node's may be 0. */
+    int64_t *self;    /* by node; for a gauge, the mean over profiles. A node's may be 0. */
+    int64_t *blocked; /* by node, with split_wall; otherwise NULL */
     int64_t total;
 };
 

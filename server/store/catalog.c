@@ -31,7 +31,8 @@ static void known_shape_free(void *data)
     g_free(shape);
 }
 
-void catalog_init(struct catalog *catalog, struct database *database, const struct selection *selection)
+void catalog_init(struct catalog *catalog, struct database *database,
+                  const struct selection *selection)
 {
     *catalog = (struct catalog){
         .database = database,
@@ -76,7 +77,8 @@ const struct known_labels *catalog_labels(struct catalog *catalog, uint32_t row)
     known = g_new0(struct known_labels, 1);
     g_hash_table_insert(catalog->label_sets, GUINT_TO_POINTER(row), known);
 
-    sqlite3_stmt *stored = database_query(catalog->database, "SELECT packed FROM label_sets WHERE id = ?", SQL_INTEGER(row));
+    sqlite3_stmt *stored = database_query(
+        catalog->database, "SELECT packed FROM label_sets WHERE id = ?", SQL_INTEGER(row));
     const struct selector *selector = catalog->selection ? catalog->selection->selector : NULL;
 
     if (found(catalog->database, stored)) {
@@ -103,8 +105,9 @@ const struct known_metric *catalog_metric(struct catalog *catalog, uint32_t row)
     known->row = row;
     g_hash_table_insert(catalog->metrics, GUINT_TO_POINTER(row), known);
 
-    sqlite3_stmt *stored = database_query(catalog->database, "SELECT name, unit, gauge, in_wall FROM metrics WHERE id = ?",
-                                          SQL_INTEGER(row));
+    sqlite3_stmt *stored = database_query(
+        catalog->database, "SELECT name, unit, gauge, in_wall FROM metrics WHERE id = ?",
+        SQL_INTEGER(row));
     bool readable = found(catalog->database, stored);
 
     known->metric = (struct metric){
@@ -113,7 +116,8 @@ const struct known_metric *catalog_metric(struct catalog *catalog, uint32_t row)
         .gauge = readable && sqlite3_column_int(stored, 2),
         .in_wall = readable && sqlite3_column_int(stored, 3),
     };
-    known->selected = metric_is_selected(&known->metric, catalog->selection ? catalog->selection->metric : NULL);
+    known->selected =
+        metric_is_selected(&known->metric, catalog->selection ? catalog->selection->metric : NULL);
     return known;
 }
 
@@ -149,7 +153,8 @@ const struct known_shape *catalog_shape(struct catalog *catalog, uint32_t row)
     shape->losses = g_ptr_array_new_with_free_func(g_free);
     g_hash_table_insert(catalog->shapes, GUINT_TO_POINTER(row), shape);
 
-    sqlite3_stmt *stored = database_query(catalog->database, "SELECT packed FROM shapes WHERE id = ?", SQL_INTEGER(row));
+    sqlite3_stmt *stored = database_query(
+        catalog->database, "SELECT packed FROM shapes WHERE id = ?", SQL_INTEGER(row));
 
     if (found(catalog->database, stored)) {
         struct cursor cursor = cursor_over(column_blob(stored, 0));

@@ -42,7 +42,8 @@ struct catalog {
     size_t cell_count;
 };
 
-void catalog_init(struct catalog *catalog, struct database *database, const struct selection *selection);
+void catalog_init(struct catalog *catalog, struct database *database,
+                  const struct selection *selection);
 void catalog_clear(struct catalog *catalog);
 
 typedef struct catalog Catalog;

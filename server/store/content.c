@@ -11,19 +11,22 @@ enum use {
     USED,
 };
 
-struct content_hash content_hash_of(const struct secret *secret, enum content_kind kind, const void *bytes, size_t size)
+struct content_hash content_hash_of(const struct secret *secret, enum content_kind kind,
+                                    const void *bytes, size_t size)
 {
     XXH128_canonical_t full;
     struct content_hash hash;
 
-    XXH128_canonicalFromHash(&full, XXH3_128bits_withSecret(bytes, size, secret->bytes, SECRET_BYTES));
+    XXH128_canonicalFromHash(&full,
+                             XXH3_128bits_withSecret(bytes, size, secret->bytes, SECRET_BYTES));
     memcpy(hash.bytes, full.digest, sizeof hash);
     /* Keeps equal bytes of different kinds apart. */
     hash.bytes[0] ^= kind;
     return hash;
 }
 
-static struct content_hash hash_module(const struct secret *secret, const struct module *module, GString *scratch)
+static struct content_hash hash_module(const struct secret *secret, const struct module *module,
+                                       GString *scratch)
 {
     g_string_truncate(scratch, 0);
     put_text(scratch, module->name);
@@ -50,7 +53,8 @@ static struct content_hash hash_frame(const struct secret *secret, const struct 
     return content_hash_of(secret, CONTENT_FRAME, scratch->str, scratch->len);
 }
 
-size_t segment_frames(const struct profile_content *content, uint32_t segment, uint32_t frames[static SEGMENT_FRAMES])
+size_t segment_frames(const struct profile_content *content, uint32_t segment,
+                      uint32_t frames[static SEGMENT_FRAMES])
 {
     const struct node *nodes = content->profile->tree->nodes;
     uint32_t anchor = content->segments[content->segments[segment].parent].node;
@@ -64,7 +68,8 @@ size_t segment_frames(const struct profile_content *content, uint32_t segment, u
     return count;
 }
 
-static struct content_hash hash_segment(const struct profile_content *content, uint32_t segment, const struct secret *secret)
+static struct content_hash hash_segment(const struct profile_content *content, uint32_t segment,
+                                        const struct secret *secret)
 {
     uint32_t frames[SEGMENT_FRAMES];
     size_t count = segment_frames(content, segment, frames);
@@ -140,7 +145,8 @@ static void find_segments(struct profile_content *content, const struct secret *
     }
 }
 
-void profile_content_init(struct profile_content *content, const struct profile *profile, const struct secret *secret)
+void profile_content_init(struct profile_content *content, const struct profile *profile,
+                          const struct secret *secret)
 {
     const struct call_tree *tree = profile->tree;
     g_autoptr(GString) scratch = g_string_new(NULL);
@@ -151,7 +157,8 @@ void profile_content_init(struct profile_content *content, const struct profile 
     for (uint32_t i = 0; i < tree->module_count; i++)
         content->modules[i] = hash_module(secret, &tree->modules[i], scratch);
     for (uint32_t i = 0; i < tree->frame_count; i++)
-        content->frames[i] = hash_frame(secret, &tree->frames[i], content->modules[tree->frames[i].module], scratch);
+        content->frames[i] =
+            hash_frame(secret, &tree->frames[i], content->modules[tree->frames[i].module], scratch);
     find_segments(content, secret);
 }
 

@@ -30,7 +30,8 @@ struct secret {
     uint8_t bytes[SECRET_BYTES];
 };
 
-struct content_hash content_hash_of(const struct secret *secret, enum content_kind kind, const void *bytes, size_t size);
+struct content_hash content_hash_of(const struct secret *secret, enum content_kind kind,
+                                    const void *bytes, size_t size);
 
 /* A stack that a profile uses, or a prefix of one whose depth is a multiple of SEGMENT_FRAMES. */
 struct segment {
@@ -50,10 +51,12 @@ struct profile_content {
     uint32_t *segment_of; /* by node; 0 for a node that ends no segment */
 };
 
-void profile_content_init(struct profile_content *content, const struct profile *profile, const struct secret *secret);
+void profile_content_init(struct profile_content *content, const struct profile *profile,
+                          const struct secret *secret);
 void profile_content_clear(struct profile_content *content);
 
 /* The frames that a segment adds to its parent, outermost first. Returns how many. */
-size_t segment_frames(const struct profile_content *content, uint32_t segment, uint32_t frames[static SEGMENT_FRAMES]);
+size_t segment_frames(const struct profile_content *content, uint32_t segment,
+                      uint32_t frames[static SEGMENT_FRAMES]);
 
 #endif

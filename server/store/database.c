@@ -27,7 +27,8 @@ static void note_result(struct database *database, int result)
     if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE || database->failure)
         return;
     set_error(&database->failure, passing ? ERROR_UNAVAILABLE : ERROR_INTERNAL, "%s: %s",
-              sqlite3_db_filename(database->connection, "main"), sqlite3_errmsg(database->connection));
+              sqlite3_db_filename(database->connection, "main"),
+              sqlite3_errmsg(database->connection));
 }
 
 static void finalize(void *statement)
@@ -40,7 +41,8 @@ struct database *database_open(const char *path, size_t cache_bytes, GError **er
     g_autoptr(Database) database = g_new0(struct database, 1);
     /* SQLite gives some names, such as ":memory:" and "file:...", another meaning. */
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-    int result = sqlite3_open_v2(absolute, &database->connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+    int result = sqlite3_open_v2(absolute, &database->connection,
+                                 SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
 
     database->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
     if (result != SQLITE_OK) {
@@ -83,11 +85,13 @@ static int bind(sqlite3_stmt *statement, int place, const struct argument *argum
     case ARGUMENT_TEXT:
         return sqlite3_bind_text(statement, place, argument->blob.data, -1, SQLITE_STATIC);
     default:
-        return sqlite3_bind_blob64(statement, place, argument->blob.data, argument->blob.size, SQLITE_STATIC);
+        return sqlite3_bind_blob64(statement, place, argument->blob.data, argument->blob.size,
+                                   SQLITE_STATIC);
     }
 }
 
-sqlite3_stmt *database_start(struct database *database, const char *sql, const struct argument *arguments)
+sqlite3_stmt *database_start(struct database *database, const char *sql,
+                             const struct argument *arguments)
 {
     if (database->failure)
         return NULL;
@@ -97,7 +101,8 @@ sqlite3_stmt *database_start(struct database *database, const char *sql, const s
     if (statement) {
         sqlite3_reset(statement);
     } else {
-        note_result(database, sqlite3_prepare_v3(database->connection, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL));
+        note_result(database, sqlite3_prepare_v3(database->connection, sql, -1,
+                                                 SQLITE_PREPARE_PERSISTENT, &statement, NULL));
         if (!statement)
             return NULL;
         g_hash_table_insert(database->statements, (void *)sql, statement);

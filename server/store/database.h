@@ -61,7 +61,8 @@ struct argument {
 /* Starts a statement. `sql` is a literal; starting it again ends its earlier run. */
 #define database_query(database, sql, ...)                                                         \
     database_start(database, sql, (const struct argument[]){__VA_ARGS__ __VA_OPT__(, ){0}})
-sqlite3_stmt *database_start(struct database *database, const char *sql, const struct argument *arguments);
+sqlite3_stmt *database_start(struct database *database, const char *sql,
+                             const struct argument *arguments);
 
 /* Moves to the next row, if there is one. */
 bool database_next(struct database *database, sqlite3_stmt *rows);
@@ -69,15 +70,18 @@ bool database_next(struct database *database, sqlite3_stmt *rows);
 #define database_run(database, ...) database_next(database, database_query(database, __VA_ARGS__))
 
 /* The first value of the first row, or 0. */
-#define database_integer(database, ...) database_first_integer(database, database_query(database, __VA_ARGS__))
+#define database_integer(database, ...)                                                            \
+    database_first_integer(database, database_query(database, __VA_ARGS__))
 int64_t database_first_integer(struct database *database, sqlite3_stmt *rows);
 
 /* Appends the first value of each row to an array of int64_t. */
-#define database_integers(database, array, ...) database_append_integers(database, array, database_query(database, __VA_ARGS__))
+#define database_integers(database, array, ...)                                                    \
+    database_append_integers(database, array, database_query(database, __VA_ARGS__))
 void database_append_integers(struct database *database, GArray *array, sqlite3_stmt *rows);
 
 /* The new row's id, or 0 if none was inserted. */
-#define database_insert(database, ...) database_inserted_row(database, database_query(database, __VA_ARGS__))
+#define database_insert(database, ...)                                                             \
+    database_inserted_row(database, database_query(database, __VA_ARGS__))
 int64_t database_inserted_row(struct database *database, sqlite3_stmt *insert);
 
 /* Runs several statements, without keeping them. */

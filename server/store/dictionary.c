@@ -55,7 +55,8 @@ static struct slot *slot_for(const struct dictionary *dictionary, const struct c
 {
     size_t at = first_place(dictionary, hash);
 
-    while (dictionary->slots[at].row && memcmp(&dictionary->slots[at].hash, hash, sizeof *hash) != 0)
+    while (dictionary->slots[at].row &&
+           memcmp(&dictionary->slots[at].hash, hash, sizeof *hash) != 0)
         at = (at + 1) & (dictionary->slot_count - 1);
     return &dictionary->slots[at];
 }
@@ -104,7 +105,8 @@ static void load(struct dictionary *dictionary)
 
 void dictionary_flush(struct dictionary *dictionary)
 {
-    database_run(dictionary->database, "INSERT INTO content_index SELECT * FROM content_log ORDER BY hash");
+    database_run(dictionary->database,
+                 "INSERT INTO content_index SELECT * FROM content_log ORDER BY hash");
     database_run(dictionary->database, "DELETE FROM content_log");
     dictionary->log_rows = 0;
 }
@@ -118,7 +120,8 @@ void dictionary_prefetch(const struct dictionary *dictionary, const struct conte
 /* Starts afresh where growing would break the budget. */
 static void make_ready(struct dictionary *dictionary)
 {
-    if (dictionary->slots && is_crowded(dictionary) && 2 * dictionary->slot_count > dictionary->max_slot_count) {
+    if (dictionary->slots && is_crowded(dictionary) &&
+        2 * dictionary->slot_count > dictionary->max_slot_count) {
         dictionary_flush(dictionary);
         dictionary_forget(dictionary);
     }
@@ -134,22 +137,25 @@ uint32_t dictionary_find(struct dictionary *dictionary, const struct content_has
 
     if (row || dictionary->complete)
         return row;
-    row = database_integer(dictionary->database, "SELECT id FROM content_index WHERE hash = ?", SQL_BLOB(hash, sizeof *hash));
+    row = database_integer(dictionary->database, "SELECT id FROM content_index WHERE hash = ?",
+                           SQL_BLOB(hash, sizeof *hash));
     if (row)
         remember(dictionary, hash, row);
     return row;
 }
 
-uint32_t dictionary_add(struct dictionary *dictionary, enum content_kind kind, const struct content_hash *hash, int64_t row)
+uint32_t dictionary_add(struct dictionary *dictionary, enum content_kind kind,
+                        const struct content_hash *hash, int64_t row)
 {
     if (row >= UINT32_MAX)
-        database_fail(dictionary->database, g_error_new_literal(FIELDPROF_ERROR, ERROR_INTERNAL,
-                                                                "the database has run out of ids for stacks"));
+        database_fail(dictionary->database,
+                      g_error_new_literal(FIELDPROF_ERROR, ERROR_INTERNAL,
+                                          "the database has run out of ids for stacks"));
     if (dictionary->database->failure)
         return 0;
     make_ready(dictionary);
-    database_run(dictionary->database, "INSERT INTO content_log VALUES (?, ?, ?)", SQL_BLOB(hash, sizeof *hash),
-                 SQL_INTEGER(kind), SQL_INTEGER(row));
+    database_run(dictionary->database, "INSERT INTO content_log VALUES (?, ?, ?)",
+                 SQL_BLOB(hash, sizeof *hash), SQL_INTEGER(kind), SQL_INTEGER(row));
     remember(dictionary, hash, row);
     if (++dictionary->log_rows >= MAX_LOG_ROWS)
         dictionary_flush(dictionary);

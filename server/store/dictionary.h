@@ -18,7 +18,8 @@ void dictionary_prefetch(const struct dictionary *dictionary, const struct conte
 uint32_t dictionary_find(struct dictionary *dictionary, const struct content_hash *hash);
 
 /* Records a new row and returns it. Takes 0, for an insert that failed. */
-uint32_t dictionary_add(struct dictionary *dictionary, enum content_kind kind, const struct content_hash *hash, int64_t row);
+uint32_t dictionary_add(struct dictionary *dictionary, enum content_kind kind,
+                        const struct content_hash *hash, int64_t row);
 
 /* Moves content_log into content_index. */
 void dictionary_flush(struct dictionary *dictionary);

@@ -148,8 +148,8 @@ void compress_bytes(GString *out, const GString *bytes)
     if (!g_private_get(&compressor))
         g_private_set(&compressor, ZSTD_createCCtx());
 
-    size_t size = ZSTD_compressCCtx(g_private_get(&compressor), out->str, out->len, bytes->str, bytes->len,
-                                    COMPRESSION_LEVEL);
+    size_t size = ZSTD_compressCCtx(g_private_get(&compressor), out->str, out->len, bytes->str,
+                                    bytes->len, COMPRESSION_LEVEL);
 
     if (ZSTD_isError(size))
         g_error("compressing: %s", ZSTD_getErrorName(size));
@@ -159,12 +159,14 @@ void compress_bytes(GString *out, const GString *bytes)
 bool decompress_bytes(GString *out, struct blob compressed)
 {
     static GPrivate decompressor = G_PRIVATE_INIT(free_decompressor);
-    unsigned long long size = compressed.size ? ZSTD_getFrameContentSize(compressed.data, compressed.size) : 0;
+    unsigned long long size =
+        compressed.size ? ZSTD_getFrameContentSize(compressed.data, compressed.size) : 0;
 
     g_string_set_size(out, size > MAX_DECOMPRESSED_BYTES ? 0 : size);
     if (!out->len)
         return size == 0;
     if (!g_private_get(&decompressor))
         g_private_set(&decompressor, ZSTD_createDCtx());
-    return ZSTD_decompressDCtx(g_private_get(&decompressor), out->str, size, compressed.data, compressed.size) == size;
+    return ZSTD_decompressDCtx(g_private_get(&decompressor), out->str, size, compressed.data,
+                               compressed.size) == size;
 }

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-void filter_init(struct filter *filter, struct database *database, const struct selection *selection)
+void filter_init(struct filter *filter, struct database *database,
+                 const struct selection *selection)
 {
     const struct selector *selector = selection->selector;
 
@@ -31,7 +32,8 @@ static uint64_t accepting(const struct filter *filter, uint64_t matchers, const 
     return matchers;
 }
 
-bool filter_profile(struct filter *filter, uint32_t label_set, uint32_t shape_row, const char *install, const char *run)
+bool filter_profile(struct filter *filter, uint32_t label_set, uint32_t shape_row,
+                    const char *install, const char *run)
 {
     catalog_trim(&filter->catalog);
 
@@ -43,8 +45,10 @@ bool filter_profile(struct filter *filter, uint32_t label_set, uint32_t shape_ro
     if (!measured)
         return false;
     filter->labels = catalog_labels(&filter->catalog, label_set);
-    filter->passing = (filter->labels->passing & ~(filter->install_matchers | filter->run_matchers)) |
-                      accepting(filter, filter->install_matchers, install) | accepting(filter, filter->run_matchers, run);
+    filter->passing =
+        (filter->labels->passing & ~(filter->install_matchers | filter->run_matchers)) |
+        accepting(filter, filter->install_matchers, install) |
+        accepting(filter, filter->run_matchers, run);
     for (size_t i = 0; i < shape->cell_count; i++)
         if (filter_labels(filter, shape->cells[i].labels))
             return true;
@@ -60,10 +64,12 @@ bool filter_row(struct filter *filter, sqlite3_stmt *row)
 
     return start_ns >= filter->selection->from_ns && start_ns < filter->until_ns &&
            filter_profile(filter, sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2),
-                          filter->install_matchers ? column_text(row, 3) : "", filter->run_matchers ? column_text(row, 4) : "");
+                          filter->install_matchers ? column_text(row, 3) : "",
+                          filter->run_matchers ? column_text(row, 4) : "");
 }
 
 bool filter_check(struct filter *filter, GError **error)
 {
-    return database_check(filter->catalog.database, error) && selector_check(filter->selection->selector, error);
+    return database_check(filter->catalog.database, error) &&
+           selector_check(filter->selection->selector, error);
 }

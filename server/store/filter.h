@@ -18,7 +18,8 @@ struct filter {
     uint64_t passing;
 };
 
-void filter_init(struct filter *filter, struct database *database, const struct selection *selection);
+void filter_init(struct filter *filter, struct database *database,
+                 const struct selection *selection);
 void filter_clear(struct filter *filter);
 
 typedef struct filter Filter;
@@ -26,7 +27,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Filter, filter_clear)
 
 /* Whether profiles like this are selected, time aside. With NULL for install and run, whether any
  * could be. Ends the life of what the catalog gave before. */
-bool filter_profile(struct filter *filter, uint32_t label_set, uint32_t shape, const char *install, const char *run);
+bool filter_profile(struct filter *filter, uint32_t label_set, uint32_t shape, const char *install,
+                    const char *run);
 
 /* Whether the selector takes a lane or thread of that profile. */
 static inline bool filter_labels(const struct filter *filter, const struct known_labels *labels)

@@ -19,7 +19,8 @@ static inline uint32_t id_map_get(const struct id_map *map, uint32_t key)
 {
     uint32_t page = key >> ID_MAP_PAGE_BITS;
 
-    return page < map->page_count && map->pages[page] ? map->pages[page][key % ID_MAP_PAGE_SIZE] : 0;
+    return page < map->page_count && map->pages[page] ? map->pages[page][key % ID_MAP_PAGE_SIZE]
+                                                      : 0;
 }
 
 void id_map_add_page(struct id_map *map, uint32_t page);

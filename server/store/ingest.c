@@ -18,7 +18,8 @@ struct batch {
     struct add_counts counts;
 };
 
-static void arrival_init(struct arrival *arrival, const struct profile *profile, const struct secret *secret)
+static void arrival_init(struct arrival *arrival, const struct profile *profile,
+                         const struct secret *secret)
 {
     g_autoptr(GString) times = g_string_new(NULL);
 
@@ -42,14 +43,16 @@ static bool is_repeat(struct transaction *transaction, const struct profile *pro
 {
     const char *product = labels_get(&profile->labels, "product");
 
-    return database_integer(transaction->database,
-                            "SELECT 1 FROM profile_heads WHERE public_id = ?1 AND product = ?2 UNION ALL "
-                            "SELECT 1 FROM expired WHERE public_id = ?1 AND product = ?3",
-                            SQL_BLOB(&profile->id, sizeof profile->id), SQL_INTEGER(intern_name(transaction, product)),
-                            SQL_TEXT(product));
+    return database_integer(
+        transaction->database,
+        "SELECT 1 FROM profile_heads WHERE public_id = ?1 AND product = ?2 UNION ALL "
+        "SELECT 1 FROM expired WHERE public_id = ?1 AND product = ?3",
+        SQL_BLOB(&profile->id, sizeof profile->id), SQL_INTEGER(intern_name(transaction, product)),
+        SQL_TEXT(product));
 }
 
-static int64_t insert_head(struct transaction *transaction, const struct arrival *arrival, uint32_t series_quota)
+static int64_t insert_head(struct transaction *transaction, const struct arrival *arrival,
+                           uint32_t series_quota)
 {
     const struct profile *profile = arrival->content.profile;
     uint32_t label_set = intern_labels(transaction, &arrival->shared_labels);
@@ -61,11 +64,13 @@ static int64_t insert_head(struct transaction *transaction, const struct arrival
     record_put_directory(directory, profile, &shape);
 
     int64_t row = database_insert(
-        transaction->database, "INSERT INTO profile_heads VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?)",
-        SQL_INTEGER(profile->start_ns), SQL_INTEGER(label_set), SQL_INTEGER(shape.row), SQL_BYTES(shape.totals),
-        SQL_TEXT(labels_get(&profile->labels, "install")), SQL_TEXT(labels_get(&profile->labels, "run")),
-        SQL_BLOB(&profile->id, sizeof profile->id), SQL_INTEGER(product), SQL_INTEGER(series_quota),
-        SQL_INTEGER(profile->duration_ns), SQL_INTEGER(profile->startup_ns), SQL_BYTES(directory));
+        transaction->database,
+        "INSERT INTO profile_heads VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?)",
+        SQL_INTEGER(profile->start_ns), SQL_INTEGER(label_set), SQL_INTEGER(shape.row),
+        SQL_BYTES(shape.totals), SQL_TEXT(labels_get(&profile->labels, "install")),
+        SQL_TEXT(labels_get(&profile->labels, "run")), SQL_BLOB(&profile->id, sizeof profile->id),
+        SQL_INTEGER(product), SQL_INTEGER(series_quota), SQL_INTEGER(profile->duration_ns),
+        SQL_INTEGER(profile->startup_ns), SQL_BYTES(directory));
 
     profile_shape_clear(&shape);
     return row;
@@ -82,11 +87,13 @@ static void insert_body(struct transaction *transaction, const struct arrival *a
     record_put_samples(samples, &arrival->content, stacks);
     marker_record_put(markers, &arrival->content, stacks);
     compress_bytes(compressed_markers, markers);
-    database_run(transaction->database, "INSERT INTO profile_bodies VALUES (?, ?, ?, ?)", SQL_INTEGER(row),
-                 SQL_BYTES(samples), SQL_BYTES(arrival->times), SQL_BYTES(compressed_markers));
+    database_run(transaction->database, "INSERT INTO profile_bodies VALUES (?, ?, ?, ?)",
+                 SQL_INTEGER(row), SQL_BYTES(samples), SQL_BYTES(arrival->times),
+                 SQL_BYTES(compressed_markers));
     for (guint i = 0; i < flow_ends->len; i++)
         database_run(transaction->database, "INSERT OR IGNORE INTO flows VALUES (?, ?)",
-                     SQL_INTEGER(g_array_index(flow_ends, struct flow_end, i).flow), SQL_INTEGER(row));
+                     SQL_INTEGER(g_array_index(flow_ends, struct flow_end, i).flow),
+                     SQL_INTEGER(row));
 }
 
 static void store_batch(struct transaction *transaction, void *context)
@@ -99,14 +106,15 @@ static void store_batch(struct transaction *transaction, void *context)
         if (is_repeat(transaction, arrival->content.profile)) {
             batch->counts.duplicates++;
         } else {
-            insert_body(transaction, arrival, insert_head(transaction, arrival, batch->series_quota));
+            insert_body(transaction, arrival,
+                        insert_head(transaction, arrival, batch->series_quota));
             batch->counts.stored++;
         }
     }
 }
 
-bool ingest(struct writer *writer, const struct secret *secret, struct profile *const *profiles, size_t count,
-            uint32_t series_quota, struct add_counts *counts, GError **error)
+bool ingest(struct writer *writer, const struct secret *secret, struct profile *const *profiles,
+            size_t count, uint32_t series_quota, struct add_counts *counts, GError **error)
 {
     g_autofree struct arrival *arrivals = g_new0(struct arrival, count);
     struct batch batch = {.arrivals = arrivals, .count = count, .series_quota = series_quota};

@@ -7,19 +7,24 @@ uint32_t intern_name(struct transaction *transaction, const char *text)
     if (!text)
         return 0;
 
-    struct content_hash hash = content_hash_of(transaction->secret, CONTENT_NAME, text, strlen(text));
+    struct content_hash hash =
+        content_hash_of(transaction->secret, CONTENT_NAME, text, strlen(text));
 
     return dictionary_find(transaction->dictionary, &hash)
                ?: dictionary_add(transaction->dictionary, CONTENT_NAME, &hash,
-                                 database_insert(transaction->database, "INSERT INTO names (text) VALUES (?)", SQL_TEXT(text)));
+                                 database_insert(transaction->database,
+                                                 "INSERT INTO names (text) VALUES (?)",
+                                                 SQL_TEXT(text)));
 }
 
-static int64_t insert_labels(struct database *database, const struct labels *labels, const GString *packed)
+static int64_t insert_labels(struct database *database, const struct labels *labels,
+                             const GString *packed)
 {
-    return database_insert(database, "INSERT INTO label_sets VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", SQL_BYTES(packed),
-                           SQL_TEXT(labels_get(labels, "product")), SQL_TEXT(labels_get(labels, "version")),
-                           SQL_TEXT(labels_get(labels, "channel")), SQL_TEXT(labels_get(labels, "process")),
-                           SQL_TEXT(labels_get(labels, "thread")), SQL_TEXT(labels_get(labels, "trigger")));
+    return database_insert(
+        database, "INSERT INTO label_sets VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", SQL_BYTES(packed),
+        SQL_TEXT(labels_get(labels, "product")), SQL_TEXT(labels_get(labels, "version")),
+        SQL_TEXT(labels_get(labels, "channel")), SQL_TEXT(labels_get(labels, "process")),
+        SQL_TEXT(labels_get(labels, "thread")), SQL_TEXT(labels_get(labels, "trigger")));
 }
 
 uint32_t intern_labels(struct transaction *transaction, const struct labels *labels)
@@ -28,16 +33,19 @@ uint32_t intern_labels(struct transaction *transaction, const struct labels *lab
 
     labels_pack(labels, packed);
 
-    struct content_hash hash = content_hash_of(transaction->secret, CONTENT_LABELS, packed->str, packed->len);
+    struct content_hash hash =
+        content_hash_of(transaction->secret, CONTENT_LABELS, packed->str, packed->len);
 
     return dictionary_find(transaction->dictionary, &hash)
-               ?: dictionary_add(transaction->dictionary, CONTENT_LABELS, &hash, insert_labels(transaction->database, labels, packed));
+               ?: dictionary_add(transaction->dictionary, CONTENT_LABELS, &hash,
+                                 insert_labels(transaction->database, labels, packed));
 }
 
 static int64_t insert_metric(struct database *database, const struct metric *metric)
 {
-    return database_insert(database, "INSERT INTO metrics VALUES (NULL, ?, ?, ?, ?)", SQL_TEXT(metric->name),
-                           SQL_TEXT(metric->unit), SQL_INTEGER(metric->gauge), SQL_INTEGER(metric->in_wall));
+    return database_insert(database, "INSERT INTO metrics VALUES (NULL, ?, ?, ?, ?)",
+                           SQL_TEXT(metric->name), SQL_TEXT(metric->unit),
+                           SQL_INTEGER(metric->gauge), SQL_INTEGER(metric->in_wall));
 }
 
 uint32_t intern_metric(struct transaction *transaction, const struct metric *metric)
@@ -49,17 +57,22 @@ uint32_t intern_metric(struct transaction *transaction, const struct metric *met
     put_number(packed, metric->gauge);
     put_number(packed, metric->in_wall);
 
-    struct content_hash hash = content_hash_of(transaction->secret, CONTENT_METRIC, packed->str, packed->len);
+    struct content_hash hash =
+        content_hash_of(transaction->secret, CONTENT_METRIC, packed->str, packed->len);
 
     return dictionary_find(transaction->dictionary, &hash)
-               ?: dictionary_add(transaction->dictionary, CONTENT_METRIC, &hash, insert_metric(transaction->database, metric));
+               ?: dictionary_add(transaction->dictionary, CONTENT_METRIC, &hash,
+                                 insert_metric(transaction->database, metric));
 }
 
 uint32_t intern_shape(struct transaction *transaction, const GString *packed)
 {
-    struct content_hash hash = content_hash_of(transaction->secret, CONTENT_SHAPE, packed->str, packed->len);
+    struct content_hash hash =
+        content_hash_of(transaction->secret, CONTENT_SHAPE, packed->str, packed->len);
 
     return dictionary_find(transaction->dictionary, &hash)
                ?: dictionary_add(transaction->dictionary, CONTENT_SHAPE, &hash,
-                                 database_insert(transaction->database, "INSERT INTO shapes (packed) VALUES (?)", SQL_BYTES(packed)));
+                                 database_insert(transaction->database,
+                                                 "INSERT INTO shapes (packed) VALUES (?)",
+                                                 SQL_BYTES(packed)));
 }

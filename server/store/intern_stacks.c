@@ -3,7 +3,8 @@
 #include "server/store/encoding.h"
 #include "server/store/naming.h"
 
-static uint32_t intern_module(struct transaction *transaction, const struct profile_content *content, uint32_t index)
+static uint32_t intern_module(struct transaction *transaction,
+                              const struct profile_content *content, uint32_t index)
 {
     const struct module *module = &content->profile->tree->modules[index];
     const char *build_id = module->build_id ?: "";
@@ -12,20 +13,24 @@ static uint32_t intern_module(struct transaction *transaction, const struct prof
         return 0;
     return dictionary_find(transaction->dictionary, &content->modules[index])
                ?: dictionary_add(transaction->dictionary, CONTENT_MODULE, &content->modules[index],
-                                 database_insert(transaction->database, "INSERT INTO modules VALUES (NULL, ?, ?, ?, NULL)",
-                                                 SQL_TEXT(build_id), SQL_TEXT(*module->name ? module->name : build_id),
+                                 database_insert(transaction->database,
+                                                 "INSERT INTO modules VALUES (NULL, ?, ?, ?, NULL)",
+                                                 SQL_TEXT(build_id),
+                                                 SQL_TEXT(*module->name ? module->name : build_id),
                                                  SQL_INTEGER(module->file_offsets)));
 }
 
-static uint32_t intern_frame(struct transaction *transaction, const struct profile_content *content, uint32_t index)
+static uint32_t intern_frame(struct transaction *transaction, const struct profile_content *content,
+                             uint32_t index)
 {
     const struct call_tree *tree = content->profile->tree;
     const struct frame *frame = &tree->frames[index];
 
     return dictionary_find(transaction->dictionary, &content->frames[index])
-               ?: dictionary_add(transaction->dictionary, CONTENT_FRAME, &content->frames[index],
-                                 naming_insert_frame(transaction, frame, &tree->modules[frame->module],
-                                                     intern_module(transaction, content, frame->module)));
+               ?: dictionary_add(
+                      transaction->dictionary, CONTENT_FRAME, &content->frames[index],
+                      naming_insert_frame(transaction, frame, &tree->modules[frame->module],
+                                          intern_module(transaction, content, frame->module)));
 }
 
 static int64_t insert_stack(struct transaction *transaction, const struct profile_content *content,
@@ -38,9 +43,11 @@ static int64_t insert_stack(struct transaction *transaction, const struct profil
         dictionary_prefetch(transaction->dictionary, &content->frames[frames[i]]);
     g_string_truncate(json, 0);
     for (size_t i = 0; i < count; i++)
-        put_decimal(g_string_append_c(json, i ? ',' : '['), intern_frame(transaction, content, frames[i]));
+        put_decimal(g_string_append_c(json, i ? ',' : '['),
+                    intern_frame(transaction, content, frames[i]));
     g_string_append_c(json, ']');
-    return database_insert(transaction->database, "INSERT INTO stacks VALUES (NULL, ?, ?)", SQL_INTEGER(parent_row), SQL_TEXT(json->str));
+    return database_insert(transaction->database, "INSERT INTO stacks VALUES (NULL, ?, ?)",
+                           SQL_INTEGER(parent_row), SQL_TEXT(json->str));
 }
 
 uint32_t *intern_stacks(struct transaction *transaction, const struct profile_content *content)
@@ -62,9 +69,11 @@ uint32_t *intern_stacks(struct transaction *transaction, const struct profile_co
     for (uint32_t i = 1; i < content->segment_count; i++) {
         /* Look again, since a profile may hold one stack twice. */
         if (needed[i] && !rows[i])
-            rows[i] = dictionary_find(transaction->dictionary, &segments[i].hash)
-                          ?: dictionary_add(transaction->dictionary, CONTENT_STACK, &segments[i].hash,
-                                            insert_stack(transaction, content, i, rows[segments[i].parent], json));
+            rows[i] =
+                dictionary_find(transaction->dictionary, &segments[i].hash)
+                    ?: dictionary_add(
+                           transaction->dictionary, CONTENT_STACK, &segments[i].hash,
+                           insert_stack(transaction, content, i, rows[segments[i].parent], json));
     }
     return rows;
 }

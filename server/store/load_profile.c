@@ -51,7 +51,8 @@ static void load_head(struct loading *loading, sqlite3_stmt *head)
         profile_add_loss(profile, shape->losses->pdata[i], take_number(&totals));
 }
 
-static const struct known_cell *first_cell(const struct loading *loading, const struct directory_lane *lane)
+static const struct known_cell *first_cell(const struct loading *loading,
+                                           const struct directory_lane *lane)
 {
     return &loading->filter->shape->cells[directory_columns(&loading->directory, lane)->cell];
 }
@@ -63,18 +64,22 @@ static void load_threads(struct loading *loading)
     g_autofree bool *selected = g_new0(bool, directory->threads->len + 1);
 
     for (guint i = 0; i < directory->lanes->len; i++) {
-        const struct directory_lane *lane = &g_array_index(directory->lanes, struct directory_lane, i);
+        const struct directory_lane *lane =
+            &g_array_index(directory->lanes, struct directory_lane, i);
 
         selected[lane->thread] |= filter_labels(loading->filter, first_cell(loading, lane)->labels);
     }
     loading->threads = g_new(uint32_t, directory->threads->len);
     for (guint i = 0; i < directory->threads->len; i++) {
-        const struct directory_thread *thread = &g_array_index(directory->threads, struct directory_thread, i);
-        const struct known_labels *labels = catalog_labels(&loading->filter->catalog, thread->label_set);
+        const struct directory_thread *thread =
+            &g_array_index(directory->threads, struct directory_thread, i);
+        const struct known_labels *labels =
+            catalog_labels(&loading->filter->catalog, thread->label_set);
 
-        loading->threads[i] = selected[i] || filter_labels(loading->filter, labels)
-                                  ? profile_add_thread(loading->profile, thread->id, &labels->labels)
-                                  : NO_THREAD;
+        loading->threads[i] =
+            selected[i] || filter_labels(loading->filter, labels)
+                ? profile_add_thread(loading->profile, thread->id, &labels->labels)
+                : NO_THREAD;
     }
 }
 
@@ -106,7 +111,8 @@ static struct lane *add_lane(struct loading *loading, const struct directory_lan
     return lane;
 }
 
-static void load_samples(struct loading *loading, const struct directory_lane *stored, struct lane *lane)
+static void load_samples(struct loading *loading, const struct directory_lane *stored,
+                         struct lane *lane)
 {
     size_t kept = 0;
 
@@ -118,7 +124,8 @@ static void load_samples(struct loading *loading, const struct directory_lane *s
     for (uint32_t i = 0; i < stored->column_count; i++) {
         int64_t *values = NULL;
 
-        if (lane && filter_cell(loading->filter, directory_columns(&loading->directory, stored)[i].cell))
+        if (lane &&
+            filter_cell(loading->filter, directory_columns(&loading->directory, stored)[i].cell))
             values = lane->columns[kept++].values = g_new(int64_t, lane->count);
         take_column(&loading->samples, values, stored->count);
     }
@@ -134,10 +141,12 @@ static bool load_body(struct loading *loading, int64_t id)
     g_autoptr(GString) markers = g_string_new(NULL);
 
     if (loading->parts) {
-        sqlite3_stmt *body = database_query(database, "SELECT iif(?2, samples, NULL), iif(?3, times, NULL), iif(?4, markers, NULL) "
-                                                      "FROM profile_bodies WHERE id = ?1",
-                                            SQL_INTEGER(id), SQL_INTEGER(loading->parts & PARTS_SAMPLES),
-                                            SQL_INTEGER(loading->parts & PARTS_TIMES), SQL_INTEGER(loading->parts & PARTS_MARKERS));
+        sqlite3_stmt *body = database_query(
+            database,
+            "SELECT iif(?2, samples, NULL), iif(?3, times, NULL), iif(?4, markers, NULL) "
+            "FROM profile_bodies WHERE id = ?1",
+            SQL_INTEGER(id), SQL_INTEGER(loading->parts & PARTS_SAMPLES),
+            SQL_INTEGER(loading->parts & PARTS_TIMES), SQL_INTEGER(loading->parts & PARTS_MARKERS));
 
         if (!database_next(database, body) || !decompress_bytes(times, column_blob(body, 1)) ||
             !decompress_bytes(markers, column_blob(body, 2)))
@@ -146,31 +155,43 @@ static bool load_body(struct loading *loading, int64_t id)
         loading->times = cursor_over((struct blob){times->str, times->len});
     }
     for (guint i = 0; i < loading->directory.lanes->len; i++) {
-        const struct directory_lane *stored = &g_array_index(loading->directory.lanes, struct directory_lane, i);
+        const struct directory_lane *stored =
+            &g_array_index(loading->directory.lanes, struct directory_lane, i);
         struct lane *lane = add_lane(loading, stored);
 
         if (loading->parts & PARTS_SAMPLES)
             load_samples(loading, stored, lane);
     }
     return !loading->samples.broken && !loading->times.broken &&
-           marker_record_take(loading->profile, markers, loading->threads, loading->directory.threads->len);
+           marker_record_take(loading->profile, markers, loading->threads,
+                              loading->directory.threads->len);
 }
 
-struct profile *load_profile(struct filter *filter, int64_t id, unsigned parts, struct call_tree *tree)
+struct profile *load_profile(struct filter *filter, int64_t id, const struct visit *visit,
+                             struct call_tree *tree)
 {
+    unsigned parts = visit->parts & PARTS_SAMPLES ? visit->parts : visit->parts & ~PARTS_TIMES;
     struct database *database = filter->catalog.database;
-    sqlite3_stmt *head = database_query(database, "SELECT " FILTER_COLUMNS ", public_id, duration_ns, startup_ns, totals, directory "
-                                                  "FROM profile_heads WHERE id = ?", SQL_INTEGER(id));
+    sqlite3_stmt *head = database_query(database,
+                                        "SELECT " FILTER_COLUMNS
+                                        ", public_id, duration_ns, startup_ns, totals, directory "
+                                        "FROM profile_heads WHERE id = ?",
+                                        SQL_INTEGER(id));
 
     if (!filter_row(filter, head))
         return NULL;
 
     g_autoptr(Profile) profile = profile_new(tree);
-    struct loading loading = {.filter = filter, .parts = parts & PARTS_SAMPLES ? parts : parts & ~PARTS_TIMES, .profile = profile};
-    bool whole = directory_read(&loading.directory, column_blob(head, COLUMN_DIRECTORY), filter->shape->cell_count);
+    struct loading loading = {.filter = filter, .parts = parts, .profile = profile};
+    bool whole = directory_read(&loading.directory, column_blob(head, COLUMN_DIRECTORY),
+                                filter->shape->cell_count);
 
-    if (whole) {
+    if (whole)
         load_head(&loading, head);
+
+    bool wanted = whole && (!visit->wants || visit->wants(profile, visit->context));
+
+    if (wanted) {
         load_threads(&loading);
         whole = load_body(&loading, id);
     }
@@ -178,5 +199,5 @@ struct profile *load_profile(struct filter *filter, int64_t id, unsigned parts, 
         database_damaged(database, "a profile is cut short");
     g_free(loading.threads);
     directory_clear(&loading.directory);
-    return database->failure ? NULL : g_steal_pointer(&profile);
+    return database->failure || !wanted ? NULL : g_steal_pointer(&profile);
 }

@@ -4,8 +4,9 @@
 
 #include "server/store/filter.h"
 
-/* The selected lanes and columns of a profile, in `tree`, or NULL if the filter or the database
- * refuses it. Its samples' and markers' nodes are left as rows of stacks. */
-struct profile *load_profile(struct filter *filter, int64_t id, unsigned parts, struct call_tree *tree);
+/* The selected lanes and columns of a profile, in `tree`, or NULL if the filter, the visit or the
+ * database refuses it. Its samples' and markers' nodes are left as rows of stacks. */
+struct profile *load_profile(struct filter *filter, int64_t id, const struct visit *visit,
+                             struct call_tree *tree);
 
 #endif

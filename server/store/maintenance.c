@@ -49,7 +49,8 @@ static bool wait_for_turn(struct maintenance *maintenance, bool work_is_left)
         pthread_cond_wait(&maintenance->wake, &maintenance->lock);
     clock_gettime(CLOCK_MONOTONIC, &deadline);
     deadline.tv_sec += ROLL_INTERVAL_S;
-    while (!maintenance->stopping && pthread_cond_timedwait(&maintenance->wake, &maintenance->lock, &deadline) == 0)
+    while (!maintenance->stopping &&
+           pthread_cond_timedwait(&maintenance->wake, &maintenance->lock, &deadline) == 0)
         continue;
     pthread_mutex_unlock(&maintenance->lock);
     return !maintenance->stopping;

@@ -37,7 +37,8 @@ static uint32_t copy_frame(struct mapper *mapper, uint32_t index)
     if (frame.module != NO_MODULE)
         frame.module = id_map_get(&mapper->modules, frame.module)
                            ?: id_map_set(&mapper->modules, frame.module,
-                                         call_tree_append_module(mapper->tree, &resolver->tree->modules[frame.module]));
+                                         call_tree_append_module(
+                                             mapper->tree, &resolver->tree->modules[frame.module]));
     g_array_append_val(mapper->origins, g_array_index(resolver->origins, int64_t, index));
     return id_map_set(&mapper->frames, index, call_tree_append_frame(mapper->tree, &frame) + 1);
 }
@@ -50,7 +51,8 @@ static uint32_t copy_path(struct mapper *mapper, uint32_t node)
     uint32_t copy = ROOT_NODE;
     guint depth = 0;
 
-    for (; node != ROOT_NODE && !(copy = id_map_get(&mapper->nodes, node)); node = nodes[node].parent) {
+    for (; node != ROOT_NODE && !(copy = id_map_get(&mapper->nodes, node));
+         node = nodes[node].parent) {
         if (depth == path->len)
             g_array_set_size(path, 2 * depth + 1);
         g_array_index(path, uint32_t, depth++) = node;
@@ -58,9 +60,11 @@ static uint32_t copy_path(struct mapper *mapper, uint32_t node)
     while (depth > 0) {
         node = g_array_index(path, uint32_t, --depth);
 
-        uint32_t frame = id_map_get(&mapper->frames, nodes[node].frame) ?: copy_frame(mapper, nodes[node].frame);
+        uint32_t frame =
+            id_map_get(&mapper->frames, nodes[node].frame) ?: copy_frame(mapper, nodes[node].frame);
 
-        copy = id_map_set(&mapper->nodes, node, call_tree_append_node(mapper->tree, copy, frame - 1));
+        copy =
+            id_map_set(&mapper->nodes, node, call_tree_append_node(mapper->tree, copy, frame - 1));
     }
     return copy;
 }
@@ -75,7 +79,8 @@ void mapper_map(struct mapper *mapper, const uint32_t *stacks, uint32_t *nodes, 
         /* Two loops, so that the cache misses within each overlap. */
         pthread_mutex_lock(&resolver->lock);
         for (size_t i = first; i < end; i++)
-            nodes[i] = id_map_get(&resolver->stacks, stacks[i]) ?: resolver_load(resolver, mapper->database, stacks[i]);
+            nodes[i] = id_map_get(&resolver->stacks, stacks[i])
+                           ?: resolver_load(resolver, mapper->database, stacks[i]);
         for (size_t i = first; i < end; i++)
             nodes[i] = id_map_get(&mapper->nodes, nodes[i]) ?: copy_path(mapper, nodes[i]);
         pthread_mutex_unlock(&resolver->lock);

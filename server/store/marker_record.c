@@ -69,7 +69,8 @@ void marker_record_put(GString *bytes, const struct profile_content *content, co
     }
     put_number(bytes, profile->marker_tallies->len);
     for (guint i = 0; i < profile->marker_tallies->len; i++) {
-        const struct marker_tally *tally = &g_array_index(profile->marker_tallies, struct marker_tally, i);
+        const struct marker_tally *tally =
+            &g_array_index(profile->marker_tallies, struct marker_tally, i);
 
         put_number(bytes, tally->thread);
         put_number(bytes, tally->site);
@@ -182,7 +183,8 @@ static void take_tallies(struct reading *reading)
     }
 }
 
-bool marker_record_take(struct profile *profile, const GString *bytes, const uint32_t *threads, size_t thread_count)
+bool marker_record_take(struct profile *profile, const GString *bytes, const uint32_t *threads,
+                        size_t thread_count)
 {
     struct reading reading = {
         .cursor = cursor_over((struct blob){bytes->str, bytes->len}),

@@ -13,6 +13,7 @@ void marker_record_put(GString *bytes, const struct profile_content *content, co
 
 /* Adds the markers of the stored threads that `threads` maps to one of the profile's, and not to
  * NO_THREAD. Their nodes are left as rows of stacks. Returns false for a damaged blob. */
-bool marker_record_take(struct profile *profile, const GString *bytes, const uint32_t *threads, size_t thread_count);
+bool marker_record_take(struct profile *profile, const GString *bytes, const uint32_t *threads,
+                        size_t thread_count);
 
 #endif

@@ -22,7 +22,8 @@ static bool read_version(struct database *database, int *version, GError **error
         return refuse(error, ERROR_BAD_INPUT, "%s is not a fieldprof database", path);
     if (*version > CURRENT_VERSION)
         return refuse(error, ERROR_BAD_INPUT,
-                      "%s is from a newer release of fieldprof: it has format %d, and this one reads up to %d",
+                      "%s is from a newer release of fieldprof: it has format %d, and this one "
+                      "reads up to %d",
                       path, *version, CURRENT_VERSION);
     return true;
 }

@@ -33,12 +33,14 @@ static struct symbol_table *find_table(struct transaction *transaction, const ch
     struct database *database = transaction->database;
     void *table = NULL;
 
-    if (!build_id || !*build_id || g_hash_table_lookup_extended(transaction->symbol_tables, build_id, NULL, &table))
+    if (!build_id || !*build_id ||
+        g_hash_table_lookup_extended(transaction->symbol_tables, build_id, NULL, &table))
         return table;
     if (g_hash_table_size(transaction->symbol_tables) >= MAX_CACHED_BUILD_IDS)
         g_hash_table_remove_all(transaction->symbol_tables);
 
-    sqlite3_stmt *row = database_query(database, "SELECT data FROM symbols WHERE build_id = ?", SQL_TEXT(build_id));
+    sqlite3_stmt *row =
+        database_query(database, "SELECT data FROM symbols WHERE build_id = ?", SQL_TEXT(build_id));
 
     if (database_next(database, row)) {
         make_room_for_table(transaction);
@@ -63,8 +65,8 @@ static uint32_t intern_symbol_text(struct transaction *transaction, const char *
     return intern_name(transaction, valid);
 }
 
-static void name_from_sources(struct transaction *transaction, const struct source_frame *sources, size_t count,
-                              struct naming *naming)
+static void name_from_sources(struct transaction *transaction, const struct source_frame *sources,
+                              size_t count, struct naming *naming)
 {
     g_autoptr(GString) joined = g_string_new(NULL);
 
@@ -78,13 +80,15 @@ static void name_from_sources(struct transaction *transaction, const struct sour
     naming->text = count ? intern_symbol_text(transaction, joined->str) : 0;
 }
 
-static void name_from_symbols(struct transaction *transaction, const struct module *module, uint64_t offset,
-                              struct naming *naming)
+static void name_from_symbols(struct transaction *transaction, const struct module *module,
+                              uint64_t offset, struct naming *naming)
 {
     struct source_frame sources[MAX_INLINE_DEPTH];
     struct symbol_table *table = find_table(transaction, module->build_id);
 
-    name_from_sources(transaction, sources, table ? symbol_table_lookup(table, offset, module->file_offsets, sources) : 0, naming);
+    name_from_sources(transaction, sources,
+                      table ? symbol_table_lookup(table, offset, module->file_offsets, sources) : 0,
+                      naming);
 }
 
 int64_t naming_insert_frame(struct transaction *transaction, const struct frame *frame,
@@ -94,29 +98,36 @@ int64_t naming_insert_frame(struct transaction *transaction, const struct frame 
     struct naming naming = {.sources = sources};
 
     if (frame->name)
-        name_from_sources(transaction, &(struct source_frame){frame->name, frame->file, frame->line}, 1, &naming);
+        name_from_sources(
+            transaction, &(struct source_frame){frame->name, frame->file, frame->line}, 1, &naming);
     else
         name_from_symbols(transaction, module, frame->offset, &naming);
-    return database_insert(transaction->database, "INSERT INTO frames VALUES (NULL, ?, ?, ?, nullif(?, 0), ?)",
-                           SQL_INTEGER(module_row), SQL_INTEGER(frame->offset), SQL_INTEGER(frame->name != NULL),
-                           SQL_INTEGER(naming.text), SQL_BYTES(sources));
+    return database_insert(
+        transaction->database, "INSERT INTO frames VALUES (NULL, ?, ?, ?, nullif(?, 0), ?)",
+        SQL_INTEGER(module_row), SQL_INTEGER(frame->offset), SQL_INTEGER(frame->name != NULL),
+        SQL_INTEGER(naming.text), SQL_BYTES(sources));
 }
 
-bool naming_add_symbols(struct transaction *transaction, const char *build_id, uint32_t rank, GBytes *table)
+bool naming_add_symbols(struct transaction *transaction, const char *build_id, uint32_t rank,
+                        GBytes *table)
 {
     struct database *database = transaction->database;
 
-    if (database_integer(database, "SELECT rank FROM symbols WHERE build_id = ?", SQL_TEXT(build_id)) >= rank)
+    if (database_integer(database, "SELECT rank FROM symbols WHERE build_id = ?",
+                         SQL_TEXT(build_id)) >= rank)
         return false;
-    database_run(database, "REPLACE INTO symbols VALUES (?, ?, ?)", SQL_TEXT(build_id), SQL_INTEGER(rank),
+    database_run(database, "REPLACE INTO symbols VALUES (?, ?, ?)", SQL_TEXT(build_id),
+                 SQL_INTEGER(rank),
                  SQL_BLOB(g_bytes_get_data(table, NULL), g_bytes_get_size(table)));
-    database_run(database, "UPDATE modules SET rename_after = 0 WHERE build_id = ?", SQL_TEXT(build_id));
+    database_run(database, "UPDATE modules SET rename_after = 0 WHERE build_id = ?",
+                 SQL_TEXT(build_id));
     g_hash_table_remove(transaction->symbol_tables, build_id);
     return true;
 }
 
 /* Returns whether any name changed. */
-static bool rename_frames(struct transaction *transaction, const struct module *module, const GArray *frames)
+static bool rename_frames(struct transaction *transaction, const struct module *module,
+                          const GArray *frames)
 {
     struct database *database = transaction->database;
     g_autoptr(GString) sources = g_string_new(NULL);
@@ -125,11 +136,14 @@ static bool rename_frames(struct transaction *transaction, const struct module *
 
     for (guint i = 0; i < frames->len; i++) {
         int64_t frame = g_array_index(frames, int64_t, i);
-        uint64_t offset = database_integer(database, "SELECT offset FROM frames WHERE id = ?", SQL_INTEGER(frame));
+        uint64_t offset = database_integer(database, "SELECT offset FROM frames WHERE id = ?",
+                                           SQL_INTEGER(frame));
 
         name_from_symbols(transaction, module, offset, &naming);
-        database_run(database, "UPDATE frames SET text = nullif(?1, 0), sources = ?2 WHERE id = ?3 AND sources != ?2",
-                     SQL_INTEGER(naming.text), SQL_BYTES(sources), SQL_INTEGER(frame));
+        database_run(
+            database,
+            "UPDATE frames SET text = nullif(?1, 0), sources = ?2 WHERE id = ?3 AND sources != ?2",
+            SQL_INTEGER(naming.text), SQL_BYTES(sources), SQL_INTEGER(frame));
         changed |= sqlite3_changes(database->connection) > 0;
     }
     return changed;
@@ -139,8 +153,9 @@ static void rename_some(struct transaction *transaction, void *context)
 {
     struct database *database = transaction->database;
     bool *more = context;
-    sqlite3_stmt *row = database_query(database, "SELECT id, build_id, file_offsets, rename_after FROM modules "
-                                                 "WHERE rename_after IS NOT NULL LIMIT 1");
+    sqlite3_stmt *row =
+        database_query(database, "SELECT id, build_id, file_offsets, rename_after FROM modules "
+                                 "WHERE rename_after IS NOT NULL LIMIT 1");
 
     *more = database_next(database, row);
     if (!*more)
@@ -151,13 +166,18 @@ static void rename_some(struct transaction *transaction, void *context)
     struct module module = {.build_id = build_id, .file_offsets = sqlite3_column_int(row, 2)};
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(int64_t));
 
-    database_integers(database, frames, "SELECT id FROM frames WHERE module = ? AND id > ? AND NOT given ORDER BY id LIMIT ?",
-                      SQL_INTEGER(id), SQL_INTEGER(sqlite3_column_int64(row, 3)), SQL_INTEGER(FRAMES_PER_TRANSACTION));
+    database_integers(
+        database, frames,
+        "SELECT id FROM frames WHERE module = ? AND id > ? AND NOT given ORDER BY id LIMIT ?",
+        SQL_INTEGER(id), SQL_INTEGER(sqlite3_column_int64(row, 3)),
+        SQL_INTEGER(FRAMES_PER_TRANSACTION));
     sqlite3_reset(row);
     if (rename_frames(transaction, &module, frames))
         database_run(database, "UPDATE state SET generation = generation + 1");
     database_run(database, "UPDATE modules SET rename_after = nullif(?, 0) WHERE id = ?",
-                 SQL_INTEGER(frames->len == FRAMES_PER_TRANSACTION ? g_array_index(frames, int64_t, frames->len - 1) : 0),
+                 SQL_INTEGER(frames->len == FRAMES_PER_TRANSACTION
+                                 ? g_array_index(frames, int64_t, frames->len - 1)
+                                 : 0),
                  SQL_INTEGER(id));
 }
 

@@ -9,7 +9,8 @@ int64_t naming_insert_frame(struct transaction *transaction, const struct frame 
                             const struct module *module, uint32_t module_row);
 
 /* Keeps the table if it outranks the stored one, and marks its frames for renaming. */
-bool naming_add_symbols(struct transaction *transaction, const char *build_id, uint32_t rank, GBytes *table);
+bool naming_add_symbols(struct transaction *transaction, const char *build_id, uint32_t rank,
+                        GBytes *table);
 
 /* Renames the marked frames, in transactions short enough for ingest to go on between them. */
 bool naming_catch_up(struct writer *writer, GError **error);

@@ -26,9 +26,11 @@ static GArray *marked_spans(const struct profile *profile, const char *name)
 
     for (guint i = 0; i < profile->markers->len; i++) {
         const struct marker *marker = &g_array_index(profile->markers, struct marker, i);
-        struct span span = {marker->thread, marker->start_ns, marker->start_ns + marker->duration_ns};
+        struct span span = {marker->thread, marker->start_ns,
+                            marker->start_ns + marker->duration_ns};
 
-        if (strcmp(g_array_index(profile->marker_sites, struct marker_site, marker->site).name, name) == 0)
+        if (strcmp(g_array_index(profile->marker_sites, struct marker_site, marker->site).name,
+                   name) == 0)
             g_array_append_val(spans, span);
     }
     g_array_sort(spans, compare_spans);
@@ -36,7 +38,8 @@ static GArray *marked_spans(const struct profile *profile, const char *name)
     struct span *all = (struct span *)spans->data;
 
     for (guint i = 0; i < spans->len; i++) {
-        if (kept && all[kept - 1].thread == all[i].thread && all[kept - 1].end_ns >= all[i].start_ns)
+        if (kept && all[kept - 1].thread == all[i].thread &&
+            all[kept - 1].end_ns >= all[i].start_ns)
             all[kept - 1].end_ns = MAX(all[kept - 1].end_ns, all[i].end_ns);
         else
             all[kept++] = all[i];
@@ -54,12 +57,14 @@ static int64_t overlap_ns(const GArray *spans, struct span part)
     for (guint high = spans->len; low < high;) {
         guint middle = (low + high) / 2;
 
-        if (all[middle].thread < part.thread || (all[middle].thread == part.thread && all[middle].end_ns <= part.start_ns))
+        if (all[middle].thread < part.thread ||
+            (all[middle].thread == part.thread && all[middle].end_ns <= part.start_ns))
             low = middle + 1;
         else
             high = middle;
     }
-    for (; low < spans->len && all[low].thread == part.thread && all[low].start_ns < part.end_ns; low++)
+    for (; low < spans->len && all[low].thread == part.thread && all[low].start_ns < part.end_ns;
+         low++)
         covered += MIN(all[low].end_ns, part.end_ns) - MAX(all[low].start_ns, part.start_ns);
     return covered;
 }
@@ -67,20 +72,24 @@ static int64_t overlap_ns(const GArray *spans, struct span part)
 /* A wait keeps the part of it that is inside. Any other sample is a moment, inside or not. */
 static void narrow_lane(const struct profile *profile, struct lane *lane, const GArray *spans)
 {
-    struct column *wait = lane_column(profile, lane, "blocked") ?: lane_column(profile, lane, "idle");
+    struct column *wait =
+        lane_column(profile, lane, "blocked") ?: lane_column(profile, lane, "idle");
     size_t kept = 0;
 
     for (size_t i = 0; i < lane->column_count; i++)
         lane->columns[i].total = 0;
     for (size_t row = 0; lane->timed && row < lane->count; row++) {
         int64_t start_ns = lane->times[row];
-        int64_t inside_ns = overlap_ns(spans, (struct span){lane->thread, start_ns, start_ns + (wait ? wait->values[row] : 1)});
+        int64_t inside_ns =
+            overlap_ns(spans, (struct span){lane->thread, start_ns,
+                                            start_ns + (wait ? wait->values[row] : 1)});
 
         if (inside_ns == 0)
             continue;
         lane->nodes[kept] = lane->nodes[row];
         lane->times[kept] = start_ns;
-        for (struct column *column = lane->columns; column < lane->columns + lane->column_count; column++) {
+        for (struct column *column = lane->columns; column < lane->columns + lane->column_count;
+             column++) {
             column->values[kept] = column == wait ? inside_ns : column->values[row];
             column->total += column->values[kept];
         }
@@ -110,7 +119,8 @@ void narrow_scale_to_fleet(struct profile *profile)
     for (guint i = 0; i < profile->lanes->len; i++) {
         struct lane *lane = profile->lanes->pdata[i];
 
-        for (struct column *column = lane->columns; column < lane->columns + lane->column_count; column++) {
+        for (struct column *column = lane->columns; column < lane->columns + lane->column_count;
+             column++) {
             column->total = scale_value(column->total, scale);
             for (size_t row = 0; column->values && row < lane->count; row++)
                 column->values[row] = scale_value(column->values[row], scale);
@@ -128,8 +138,10 @@ void tally_of_profile(struct profile *profile, tally_callback *on_tally, void *c
     for (guint i = 0; i < profile->lanes->len; i++) {
         const struct lane *lane = profile->lanes->pdata[i];
 
-        for (const struct column *column = lane->columns; column < lane->columns + lane->column_count; column++) {
-            struct tally_cell cell = {&lane->labels, profile_metric_of(profile, column), column->total};
+        for (const struct column *column = lane->columns;
+             column < lane->columns + lane->column_count; column++) {
+            struct tally_cell cell = {&lane->labels, profile_metric_of(profile, column),
+                                      column->total};
 
             g_array_append_val(cells, cell);
         }
@@ -157,6 +169,8 @@ void values_of_profile(const struct profile *profile, values_callback *on_values
         const struct lane *lane = profile->lanes->pdata[i];
 
         for (size_t column = 0; column < lane->column_count; column++)
-            on_values(&(struct stack_values){profile->start_ns, lane->nodes, lane->columns[column].values, lane->count}, context);
+            on_values(&(struct stack_values){profile->start_ns, lane->nodes,
+                                             lane->columns[column].values, lane->count},
+                      context);
     }
 }

@@ -120,11 +120,13 @@ void vector_add(struct vector *sum, const struct vector *other)
     swap(sum, &merged);
 }
 
-void part_read(struct database *database, sqlite3_stmt *row, int entries_column, struct vector *vector)
+void part_read(struct database *database, sqlite3_stmt *row, int entries_column,
+               struct vector *vector)
 {
     g_autoptr(GString) bytes = g_string_new(NULL);
     size_t entries = sqlite3_column_int64(row, entries_column);
-    bool whole = decompress_bytes(bytes, column_blob(row, entries_column + 1)) && entries <= bytes->len;
+    bool whole =
+        decompress_bytes(bytes, column_blob(row, entries_column + 1)) && entries <= bytes->len;
     struct cursor cursor = cursor_over((struct blob){bytes->str, bytes->len});
     uint32_t stack = 0;
 
@@ -143,7 +145,8 @@ void part_read(struct database *database, sqlite3_stmt *row, int entries_column,
         database_damaged(database, "a rollup is cut short");
 }
 
-static void part_insert(struct database *database, int64_t series, int64_t day, const struct vector *vector)
+static void part_insert(struct database *database, int64_t series, int64_t day,
+                        const struct vector *vector)
 {
     g_autoptr(GString) bytes = g_string_new(NULL);
     g_autoptr(GString) compressed = g_string_new(NULL);
@@ -154,11 +157,12 @@ static void part_insert(struct database *database, int64_t series, int64_t day, 
     encoding_commit(bytes, at);
     put_column(bytes, vector->values, vector->count);
     compress_bytes(compressed, bytes);
-    database_run(database, "INSERT INTO rollups VALUES (NULL, ?, ?, ?, ?)", SQL_INTEGER(series), SQL_INTEGER(day),
-                 SQL_INTEGER(vector->count), SQL_BYTES(compressed));
+    database_run(database, "INSERT INTO rollups VALUES (NULL, ?, ?, ?, ?)", SQL_INTEGER(series),
+                 SQL_INTEGER(day), SQL_INTEGER(vector->count), SQL_BYTES(compressed));
 }
 
-void rollup_add(struct database *database, int64_t series, int64_t day, const struct vector *vector, bool merge_all)
+void rollup_add(struct database *database, int64_t series, int64_t day, const struct vector *vector,
+                bool merge_all)
 {
     g_auto(Vector) sum = {0};
     g_auto(Vector) part = {0};
@@ -166,8 +170,9 @@ void rollup_add(struct database *database, int64_t series, int64_t day, const st
     vector_add(&sum, vector);
     for (;;) {
         sqlite3_stmt *latest = database_query(
-            database, "SELECT id, entries, data FROM rollups WHERE entries <= ?3 AND "
-                      "id = (SELECT max(id) FROM rollups WHERE series = ?1 AND day = ?2)",
+            database,
+            "SELECT id, entries, data FROM rollups WHERE entries <= ?3 AND "
+            "id = (SELECT max(id) FROM rollups WHERE series = ?1 AND day = ?2)",
             SQL_INTEGER(series), SQL_INTEGER(day),
             SQL_INTEGER(merge_all ? INT64_MAX : MAX(MERGE_RATIO * sum.count, SMALL_PART_ENTRIES)));
 
@@ -187,8 +192,9 @@ void rollup_add(struct database *database, int64_t series, int64_t day, const st
 
 void rollup_read(struct database *database, int64_t series, int64_t day, struct vector *vector)
 {
-    sqlite3_stmt *parts = database_query(database, "SELECT entries, data FROM rollups WHERE series = ? AND day = ? ORDER BY id DESC",
-                                         SQL_INTEGER(series), SQL_INTEGER(day));
+    sqlite3_stmt *parts = database_query(
+        database, "SELECT entries, data FROM rollups WHERE series = ? AND day = ? ORDER BY id DESC",
+        SQL_INTEGER(series), SQL_INTEGER(day));
     g_auto(Vector) part = {0};
 
     vector->count = 0;

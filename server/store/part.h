@@ -34,11 +34,13 @@ void vector_reduce(struct vector *vector);
 void vector_add(struct vector *sum, const struct vector *other);
 
 /* Replaces the vector with the part in a row's columns `entries` and, next, `data`. */
-void part_read(struct database *database, sqlite3_stmt *row, int entries_column, struct vector *vector);
+void part_read(struct database *database, sqlite3_stmt *row, int entries_column,
+               struct vector *vector);
 
 /* Adds a reduced vector to a rollup. With `merge_all` one part is left, as taking away needs:
  * no stored part holds a negative value. */
-void rollup_add(struct database *database, int64_t series, int64_t day, const struct vector *vector, bool merge_all);
+void rollup_add(struct database *database, int64_t series, int64_t day, const struct vector *vector,
+                bool merge_all);
 
 /* Replaces the vector with the sum of a rollup's parts. */
 void rollup_read(struct database *database, int64_t series, int64_t day, struct vector *vector);

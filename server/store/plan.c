@@ -14,29 +14,39 @@ static void add_candidates(struct database *database, GArray *candidates, sqlite
 /* Adds the profiles that start in the range and meet a condition, whose values count from ?3. */
 #define ADD_WHERE(database, candidates, from_ns, until_ns, source, condition, ...)                 \
     add_candidates(database, candidates,                                                           \
-                   database_query(database, "SELECT id, start_ns FROM profile_heads " source " WHERE start_ns >= ?1 AND start_ns < ?2 " condition, \
-                                  SQL_INTEGER(from_ns), SQL_INTEGER(until_ns) __VA_OPT__(, ) __VA_ARGS__))
+                   database_query(database,                                                        \
+                                  "SELECT id, start_ns FROM profile_heads " source                 \
+                                  " WHERE start_ns >= ?1 AND start_ns < ?2 " condition,            \
+                                  SQL_INTEGER(from_ns),                                            \
+                                  SQL_INTEGER(until_ns) __VA_OPT__(, ) __VA_ARGS__))
 
-static void add_unrolled(struct database *database, GArray *candidates, int64_t from_ns, int64_t until_ns)
+static void add_unrolled(struct database *database, GArray *candidates, int64_t from_ns,
+                         int64_t until_ns)
 {
-    ADD_WHERE(database, candidates, from_ns, until_ns, "NOT INDEXED", "AND id > (SELECT rolled_until FROM state)");
-    ADD_WHERE(database, candidates, from_ns, until_ns, "INDEXED BY profiles_bypassing", "AND bypass");
+    ADD_WHERE(database, candidates, from_ns, until_ns, "NOT INDEXED",
+              "AND id > (SELECT rolled_until FROM state)");
+    ADD_WHERE(database, candidates, from_ns, until_ns, "INDEXED BY profiles_bypassing",
+              "AND bypass");
 }
 
-static void add_by_labels(struct filter *filter, GArray *candidates, int64_t from_ns, int64_t until_ns)
+static void add_by_labels(struct filter *filter, GArray *candidates, int64_t from_ns,
+                          int64_t until_ns)
 {
     struct database *database = filter->catalog.database;
-    sqlite3_stmt *kinds = database_query(database, "SELECT label_set, shape FROM census WHERE day = ? ORDER BY label_set",
-                                         SQL_INTEGER(ALL_TIME));
+    sqlite3_stmt *kinds = database_query(
+        database, "SELECT label_set, shape FROM census WHERE day = ? ORDER BY label_set",
+        SQL_INTEGER(ALL_TIME));
     uint32_t taken = 0;
 
     while (database_next(database, kinds)) {
         uint32_t label_set = sqlite3_column_int64(kinds, 0);
 
-        if (label_set == taken || !filter_profile(filter, label_set, sqlite3_column_int64(kinds, 1), NULL, NULL))
+        if (label_set == taken ||
+            !filter_profile(filter, label_set, sqlite3_column_int64(kinds, 1), NULL, NULL))
             continue;
         taken = label_set;
-        ADD_WHERE(database, candidates, from_ns, until_ns, "INDEXED BY profiles_by_labels", "AND label_set = ?3", SQL_INTEGER(label_set));
+        ADD_WHERE(database, candidates, from_ns, until_ns, "INDEXED BY profiles_by_labels",
+                  "AND label_set = ?3", SQL_INTEGER(label_set));
     }
     add_unrolled(database, candidates, from_ns, until_ns);
 }
@@ -45,7 +55,8 @@ static void add_by_labels(struct filter *filter, GArray *candidates, int64_t fro
 static const char *required_install(const struct filter *filter)
 {
     for (uint64_t left = filter->install_matchers; left; left &= left - 1) {
-        const struct matcher *matcher = &filter->selection->selector->matchers[__builtin_ctzll(left)];
+        const struct matcher *matcher =
+            &filter->selection->selector->matchers[__builtin_ctzll(left)];
 
         if (!matcher->pattern && !matcher->negated && *matcher->value)
             return matcher->value;
@@ -53,7 +64,8 @@ static const char *required_install(const struct filter *filter)
     return NULL;
 }
 
-static void add_possible(struct filter *filter, GArray *candidates, int64_t from_ns, int64_t until_ns)
+static void add_possible(struct filter *filter, GArray *candidates, int64_t from_ns,
+                         int64_t until_ns)
 {
     const struct selection *selection = filter->selection;
     struct database *database = filter->catalog.database;
@@ -63,15 +75,18 @@ static void add_possible(struct filter *filter, GArray *candidates, int64_t from
         return;
     if (selection->profile)
         ADD_WHERE(database, candidates, from_ns, until_ns, "INDEXED BY profiles_by_public_id",
-                  "AND public_id = ?3 AND (?4 OR EXISTS (SELECT 1 FROM flows WHERE flow = ?5 AND profile = id))",
-                  SQL_BLOB(selection->profile, sizeof *selection->profile), SQL_INTEGER(!selection->flow),
+                  "AND public_id = ?3 AND (?4 OR EXISTS (SELECT 1 FROM flows WHERE flow = ?5 AND "
+                  "profile = id))",
+                  SQL_BLOB(selection->profile, sizeof *selection->profile),
+                  SQL_INTEGER(!selection->flow),
                   SQL_INTEGER(selection->flow ? *selection->flow : 0));
     else if (selection->flow)
-        ADD_WHERE(database, candidates, from_ns, until_ns, "NOT INDEXED", "AND id IN (SELECT profile FROM flows WHERE flow = ?3)",
+        ADD_WHERE(database, candidates, from_ns, until_ns, "NOT INDEXED",
+                  "AND id IN (SELECT profile FROM flows WHERE flow = ?3)",
                   SQL_INTEGER(*selection->flow));
     else if (install)
-        ADD_WHERE(database, candidates, from_ns, until_ns, "INDEXED BY profiles_by_install", "AND install = ?3 AND install != ''",
-                  SQL_TEXT(install));
+        ADD_WHERE(database, candidates, from_ns, until_ns, "INDEXED BY profiles_by_install",
+                  "AND install = ?3 AND install != ''", SQL_TEXT(install));
     else if (filter->all_matchers & ~(filter->install_matchers | filter->run_matchers))
         add_by_labels(filter, candidates, from_ns, until_ns);
     else
@@ -132,8 +147,10 @@ struct plan plan_make(struct filter *filter, int64_t step_ns, bool rollups_suffi
         .end_day = cuts_end ? filter->until_ns / NS_PER_DAY : last_ns / NS_PER_DAY + 1,
     };
 
-    if (!rollups_suffice || selection->profile || selection->flow || step_ns % NS_PER_DAY != 0 || plan.first_day >= plan.end_day)
-        return (struct plan){.candidates = plan_candidates(filter, selection->from_ns, filter->until_ns)};
+    if (!rollups_suffice || selection->profile || selection->flow || step_ns % NS_PER_DAY != 0 ||
+        plan.first_day >= plan.end_day)
+        return (struct plan){.candidates =
+                                 plan_candidates(filter, selection->from_ns, filter->until_ns)};
     plan.candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
     if (cuts_start)
         add_possible(filter, plan.candidates, selection->from_ns, plan.first_day * NS_PER_DAY);

@@ -34,7 +34,8 @@ static void put_member(GString *json, int64_t key, int64_t value)
     put_decimal(g_string_append(json, "\":"), value);
 }
 
-static void put_functions(struct snapshot *snapshot, struct vector *vector, struct publication *publication)
+static void put_functions(struct snapshot *snapshot, struct vector *vector,
+                          struct publication *publication)
 {
     g_autoptr(Mapper) mapper = snapshot_new_mapper(snapshot, GROUP_BY_NAME);
 
@@ -85,11 +86,14 @@ static bool prepare_some(struct store *store, int64_t *cursor, GArray *publicati
     sqlite3_stmt *stale = database_query(
         snapshot->database,
         "SELECT series.id, series.changes, iif(gauge, max(profiles, 1), 1) FROM series "
-        "CROSS JOIN metrics ON metrics.id = metric LEFT JOIN published ON published.series = series.id "
-        "WHERE series.id > ? AND (published.changes IS NOT series.changes OR generation != ?) ORDER BY series.id",
+        "CROSS JOIN metrics ON metrics.id = metric LEFT JOIN published ON published.series = "
+        "series.id "
+        "WHERE series.id > ? AND (published.changes IS NOT series.changes OR generation != ?) "
+        "ORDER BY series.id",
         SQL_INTEGER(*cursor), SQL_INTEGER(snapshot->generation));
 
-    for (size_t bytes = 0; bytes < BYTES_PER_TRANSACTION && database_next(snapshot->database, stale);) {
+    for (size_t bytes = 0;
+         bytes < BYTES_PER_TRANSACTION && database_next(snapshot->database, stale);) {
         struct publication publication = {
             .series = *cursor = sqlite3_column_int64(stale, 0),
             .changes = sqlite3_column_int64(stale, 1),
@@ -99,7 +103,8 @@ static bool prepare_some(struct store *store, int64_t *cursor, GArray *publicati
 
         prepare(snapshot, &publication);
         g_array_append_val(publications, publication);
-        bytes += publication.stacks->allocated_len + publication.total->allocated_len + publication.self->allocated_len;
+        bytes += publication.stacks->allocated_len + publication.total->allocated_len +
+                 publication.self->allocated_len;
     }
     return database_check(snapshot->database, error);
 }
@@ -111,9 +116,11 @@ static void store_publications(struct transaction *transaction, void *context)
     for (guint i = 0; i < publications->len; i++) {
         const struct publication *publication = &g_array_index(publications, struct publication, i);
 
-        database_run(transaction->database, "REPLACE INTO published VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                     SQL_INTEGER(publication->series), SQL_INTEGER(publication->changes), SQL_INTEGER(publication->generation),
-                     SQL_INTEGER(publication->unit), SQL_INTEGER(publication->divisor), SQL_TEXT(publication->self->str),
+        database_run(transaction->database,
+                     "REPLACE INTO published VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                     SQL_INTEGER(publication->series), SQL_INTEGER(publication->changes),
+                     SQL_INTEGER(publication->generation), SQL_INTEGER(publication->unit),
+                     SQL_INTEGER(publication->divisor), SQL_TEXT(publication->self->str),
                      SQL_TEXT(publication->total->str), SQL_TEXT(publication->stacks->str));
     }
 }
@@ -141,8 +148,10 @@ bool publish_warm_up(struct store *store, const _Atomic bool *stop, GError **err
         return false;
 
     g_autoptr(Mapper) mapper = snapshot_new_mapper(snapshot, GROUP_BY_NAME);
-    sqlite3_stmt *parts = database_query(snapshot->database, "SELECT entries, data FROM series CROSS JOIN rollups "
-                                                             "ON rollups.series = series.id AND rollups.day = ?", SQL_INTEGER(ALL_TIME));
+    sqlite3_stmt *parts = database_query(snapshot->database,
+                                         "SELECT entries, data FROM series CROSS JOIN rollups "
+                                         "ON rollups.series = series.id AND rollups.day = ?",
+                                         SQL_INTEGER(ALL_TIME));
     g_auto(Vector) vector = {0};
 
     while (!*stop && database_next(snapshot->database, parts)) {

@@ -11,6 +11,7 @@ bool read_tallies(struct database *database, const struct selection *selection, 
 bool read_sums(struct mapper *mapper, const struct selection *selection, int64_t step_ns,
                values_callback *on_values, void *context, GError **error);
 
-bool read_profiles(struct mapper *mapper, const struct selection *selection, const struct visit *visit, GError **error);
+bool read_profiles(struct mapper *mapper, const struct selection *selection,
+                   const struct visit *visit, GError **error);
 
 #endif

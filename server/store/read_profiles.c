@@ -37,13 +37,16 @@ static void visit_candidates(struct visiting *visiting, const GArray *candidates
     struct mapper *mapper = visiting->mapper;
 
     for (guint i = 0; i < candidates->len && visiting->left; i++) {
-        g_autoptr(Profile) profile = load_profile(visiting->filter, g_array_index(candidates, struct candidate, i).id, visit->parts, mapper->tree);
+        g_autoptr(Profile) profile =
+            load_profile(visiting->filter, g_array_index(candidates, struct candidate, i).id, visit,
+                         mapper->tree);
 
         if (!profile)
             continue;
         map_stacks(mapper, profile);
         visiting->left--;
-        if (mapper->database->failure || !visit->on_profile(&profile, visit->context, &visiting->error))
+        if (mapper->database->failure ||
+            !visit->on_profile(&profile, visit->context, &visiting->error))
             visiting->left = 0;
     }
 }
@@ -69,7 +72,8 @@ static void visit_latest(struct visiting *visiting)
     for (int64_t span_ns = FIRST_LOOK_BACK_NS; visiting->left && until_ns > from_ns;) {
         span_ns = MIN(span_ns, until_ns - from_ns);
 
-        g_autoptr(GArray) candidates = plan_candidates(visiting->filter, until_ns - span_ns, until_ns);
+        g_autoptr(GArray) candidates =
+            plan_candidates(visiting->filter, until_ns - span_ns, until_ns);
 
         g_array_sort(candidates, compare_latest_first);
         visit_candidates(visiting, candidates);
@@ -78,16 +82,19 @@ static void visit_latest(struct visiting *visiting)
     }
 }
 
-bool read_profiles(struct mapper *mapper, const struct selection *selection, const struct visit *visit, GError **error)
+bool read_profiles(struct mapper *mapper, const struct selection *selection,
+                   const struct visit *visit, GError **error)
 {
     g_auto(Filter) filter;
-    struct visiting visiting = {.filter = &filter, .mapper = mapper, .visit = visit, .left = visit->latest ?: SIZE_MAX};
+    struct visiting visiting = {
+        .filter = &filter, .mapper = mapper, .visit = visit, .left = visit->latest ?: SIZE_MAX};
 
     filter_init(&filter, mapper->database, selection);
     if (visit->latest) {
         visit_latest(&visiting);
     } else {
-        g_autoptr(GArray) candidates = plan_candidates(&filter, selection->from_ns, filter.until_ns);
+        g_autoptr(GArray) candidates =
+            plan_candidates(&filter, selection->from_ns, filter.until_ns);
 
         visit_candidates(&visiting, candidates);
     }

@@ -24,7 +24,9 @@ static void report(struct summing *summing, int64_t time_ns, double fleet_scale)
         vector->values[i] = scale_value(vector->values[i], fleet_scale);
     mapper_map(summing->mapper, vector->stacks, vector->stacks, vector->count);
     if (!summing->mapper->database->failure)
-        summing->on_values(&(struct stack_values){time_ns, vector->stacks, vector->values, vector->count}, summing->context);
+        summing->on_values(
+            &(struct stack_values){time_ns, vector->stacks, vector->values, vector->count},
+            summing->context);
     vector->count = 0;
 }
 
@@ -32,26 +34,32 @@ static void sum_rollups(struct summing *summing, const struct plan *plan)
 {
     struct catalog *catalog = &summing->filter.catalog;
     struct database *database = catalog->database;
-    sqlite3_stmt *series = database_query(database, "SELECT id, label_set, metric, fleet_scale FROM series");
+    sqlite3_stmt *series =
+        database_query(database, "SELECT id, label_set, metric, fleet_scale FROM series");
 
     while (plan->first_day < plan->end_day && database_next(database, series)) {
         catalog_trim(catalog);
         if (!catalog_metric(catalog, sqlite3_column_int64(series, 2))->selected ||
-            catalog_labels(catalog, sqlite3_column_int64(series, 1))->passing != summing->filter.all_matchers)
+            catalog_labels(catalog, sqlite3_column_int64(series, 1))->passing !=
+                summing->filter.all_matchers)
             continue;
 
-        sqlite3_stmt *parts = database_query(database, "SELECT day, entries, data FROM rollups WHERE series = ? AND day >= ? AND day < ?",
-                                             SQL_INTEGER(sqlite3_column_int64(series, 0)), SQL_INTEGER(plan->first_day),
-                                             SQL_INTEGER(plan->end_day));
+        sqlite3_stmt *parts = database_query(
+            database,
+            "SELECT day, entries, data FROM rollups WHERE series = ? AND day >= ? AND day < ?",
+            SQL_INTEGER(sqlite3_column_int64(series, 0)), SQL_INTEGER(plan->first_day),
+            SQL_INTEGER(plan->end_day));
 
         while (database_next(database, parts)) {
             part_read(database, parts, 1, &summing->vector);
-            report(summing, MAX(sqlite3_column_int64(parts, 0), 0) * NS_PER_DAY, sqlite3_column_double(series, 3));
+            report(summing, MAX(sqlite3_column_int64(parts, 0), 0) * NS_PER_DAY,
+                   sqlite3_column_double(series, 3));
         }
     }
 }
 
-static void take_lane(struct summing *summing, const struct directory_lane *lane, struct cursor *samples)
+static void take_lane(struct summing *summing, const struct directory_lane *lane,
+                      struct cursor *samples)
 {
     struct vector *vector = &summing->vector;
 
@@ -74,18 +82,23 @@ static void take_lane(struct summing *summing, const struct directory_lane *lane
 static void sum_profile(struct summing *summing, const struct candidate *candidate)
 {
     struct database *database = summing->mapper->database;
-    sqlite3_stmt *head = database_query(database, "SELECT " FILTER_COLUMNS ", directory FROM profile_heads WHERE id = ?",
-                                        SQL_INTEGER(candidate->id));
+    sqlite3_stmt *head = database_query(
+        database, "SELECT " FILTER_COLUMNS ", directory FROM profile_heads WHERE id = ?",
+        SQL_INTEGER(candidate->id));
 
     if (!filter_row(&summing->filter, head))
         return;
 
-    sqlite3_stmt *body = database_query(database, "SELECT samples FROM profile_bodies WHERE id = ?", SQL_INTEGER(candidate->id));
-    struct cursor samples = cursor_over(database_next(database, body) ? column_blob(body, 0) : (struct blob){"", 0});
+    sqlite3_stmt *body = database_query(database, "SELECT samples FROM profile_bodies WHERE id = ?",
+                                        SQL_INTEGER(candidate->id));
+    struct cursor samples =
+        cursor_over(database_next(database, body) ? column_blob(body, 0) : (struct blob){"", 0});
 
-    samples.broken = !directory_read(&summing->directory, column_blob(head, FILTER_COLUMN_COUNT), summing->filter.shape->cell_count);
+    samples.broken = !directory_read(&summing->directory, column_blob(head, FILTER_COLUMN_COUNT),
+                                     summing->filter.shape->cell_count);
     for (guint i = 0; !samples.broken && i < summing->directory.lanes->len; i++)
-        take_lane(summing, &g_array_index(summing->directory.lanes, struct directory_lane, i), &samples);
+        take_lane(summing, &g_array_index(summing->directory.lanes, struct directory_lane, i),
+                  &samples);
     if (samples.broken)
         database_damaged(database, "a profile's samples are cut short");
     report(summing, candidate->start_ns, summing->filter.shape->fleet_scale);
@@ -106,7 +119,8 @@ bool read_sums(struct mapper *mapper, const struct selection *selection, int64_t
 
     filter_init(&summing.filter, mapper->database, selection);
 
-    struct plan plan = plan_make(&summing.filter, step_ns, needs_only_rollup_labels(selection->selector));
+    struct plan plan =
+        plan_make(&summing.filter, step_ns, needs_only_rollup_labels(selection->selector));
 
     sum_rollups(&summing, &plan);
     for (guint i = 0; i < plan.candidates->len; i++)

@@ -28,7 +28,8 @@ static void report(struct tallying *tallying, int64_t time_ns, int64_t profiles,
             g_ptr_array_add(tallying->metrics, (void *)&shape->metrics[i]->metric);
     for (size_t i = 0; i < shape->cell_count; i++) {
         const struct known_cell *known = &shape->cells[i];
-        struct tally_cell cell = {&known->labels->labels, known->metric ? &known->metric->metric : NULL,
+        struct tally_cell cell = {&known->labels->labels,
+                                  known->metric ? &known->metric->metric : NULL,
                                   scale_value(take_number(&cursor), scale)};
 
         if (known->metric ? filter_cell(filter, i) : filter_labels(filter, known->labels))
@@ -59,12 +60,16 @@ static void report(struct tallying *tallying, int64_t time_ns, int64_t profiles,
 static void tally_census(struct tallying *tallying, const struct plan *plan)
 {
     struct database *database = tallying->filter.catalog.database;
-    sqlite3_stmt *rows = database_query(database, "SELECT day, label_set, shape, profiles, totals FROM census WHERE day >= ? AND day < ?",
-                                        SQL_INTEGER(plan->first_day), SQL_INTEGER(plan->end_day));
+    sqlite3_stmt *rows = database_query(
+        database,
+        "SELECT day, label_set, shape, profiles, totals FROM census WHERE day >= ? AND day < ?",
+        SQL_INTEGER(plan->first_day), SQL_INTEGER(plan->end_day));
 
     while (database_next(database, rows))
-        if (filter_profile(&tallying->filter, sqlite3_column_int64(rows, 1), sqlite3_column_int64(rows, 2), NULL, NULL))
-            report(tallying, MAX(sqlite3_column_int64(rows, 0), 0) * NS_PER_DAY, sqlite3_column_int64(rows, 3), column_blob(rows, 4));
+        if (filter_profile(&tallying->filter, sqlite3_column_int64(rows, 1),
+                           sqlite3_column_int64(rows, 2), NULL, NULL))
+            report(tallying, MAX(sqlite3_column_int64(rows, 0), 0) * NS_PER_DAY,
+                   sqlite3_column_int64(rows, 3), column_blob(rows, 4));
 }
 
 bool read_tallies(struct database *database, const struct selection *selection, int64_t step_ns,
@@ -73,18 +78,24 @@ bool read_tallies(struct database *database, const struct selection *selection, 
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
     g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(struct tally_cell));
     g_autoptr(GArray) losses = g_array_new(FALSE, FALSE, sizeof(struct loss));
-    struct tallying tallying = {.on_tally = on_tally, .context = context, .metrics = metrics, .cells = cells, .losses = losses};
+    struct tallying tallying = {.on_tally = on_tally,
+                                .context = context,
+                                .metrics = metrics,
+                                .cells = cells,
+                                .losses = losses};
     struct filter *filter = &tallying.filter;
 
     filter_init(filter, database, selection);
 
-    struct plan plan = plan_make(filter, step_ns, !filter->install_matchers && !filter->run_matchers);
+    struct plan plan =
+        plan_make(filter, step_ns, !filter->install_matchers && !filter->run_matchers);
 
     tally_census(&tallying, &plan);
     for (guint i = 0; i < plan.candidates->len; i++) {
         const struct candidate *candidate = &g_array_index(plan.candidates, struct candidate, i);
-        sqlite3_stmt *row = database_query(database, "SELECT " FILTER_COLUMNS ", totals FROM profile_heads WHERE id = ?",
-                                           SQL_INTEGER(candidate->id));
+        sqlite3_stmt *row = database_query(
+            database, "SELECT " FILTER_COLUMNS ", totals FROM profile_heads WHERE id = ?",
+            SQL_INTEGER(candidate->id));
 
         if (filter_row(filter, row))
             report(&tallying, candidate->start_ns, 1, column_blob(row, FILTER_COLUMN_COUNT));

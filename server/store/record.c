@@ -3,7 +3,8 @@
 /* No blob is longer, and a row takes at least a byte of one. */
 #define MAX_LANE_ROWS 1000000000
 
-void record_put_directory(GString *bytes, const struct profile *profile, const struct profile_shape *shape)
+void record_put_directory(GString *bytes, const struct profile *profile,
+                          const struct profile_shape *shape)
 {
     const uint32_t *cell = shape->cells;
 
@@ -64,7 +65,8 @@ void record_put_times(GString *bytes, const struct profile *profile)
         g_autofree int64_t *steps = g_new(int64_t, lane->count);
 
         for (size_t row = 0; row < lane->count; row++)
-            steps[row] = nearest_tick(lane->times[row]) - (row ? nearest_tick(lane->times[row - 1]) : 0);
+            steps[row] =
+                nearest_tick(lane->times[row]) - (row ? nearest_tick(lane->times[row - 1]) : 0);
         put_column(bytes, steps, lane->count);
     }
 }

@@ -13,10 +13,12 @@
 
 #define TICK_NS (100 * NS_PER_US)
 
-void record_put_directory(GString *bytes, const struct profile *profile, const struct profile_shape *shape);
+void record_put_directory(GString *bytes, const struct profile *profile,
+                          const struct profile_shape *shape);
 
 /* `rows` holds the row of each segment. */
-void record_put_samples(GString *bytes, const struct profile_content *content, const uint32_t *rows);
+void record_put_samples(GString *bytes, const struct profile_content *content,
+                        const uint32_t *rows);
 
 /* Before compression. */
 void record_put_times(GString *bytes, const struct profile *profile);

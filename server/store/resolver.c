@@ -45,8 +45,9 @@ static size_t resolver_bytes(const struct resolver *resolver)
     const struct call_tree *tree = resolver->tree;
 
     return tree->node_count * sizeof *tree->nodes + id_index_bytes(&tree->node_index) +
-           tree->frame_count * (sizeof *tree->frames + sizeof(int64_t)) + id_index_bytes(&tree->frame_index) +
-           resolver->text_bytes + resolver->chains->len * sizeof(uint32_t) + resolver->stacks.bytes +
+           tree->frame_count * (sizeof *tree->frames + sizeof(int64_t)) +
+           id_index_bytes(&tree->frame_index) + resolver->text_bytes +
+           resolver->chains->len * sizeof(uint32_t) + resolver->stacks.bytes +
            resolver->frames.bytes + resolver->names.bytes;
 }
 
@@ -68,19 +69,23 @@ static uint32_t load_module(struct resolver *resolver, struct database *database
     if (module || !row)
         return module;
 
-    sqlite3_stmt *stored = database_query(database, "SELECT name, build_id FROM modules WHERE id = ?", SQL_INTEGER(row));
+    sqlite3_stmt *stored = database_query(
+        database, "SELECT name, build_id FROM modules WHERE id = ?", SQL_INTEGER(row));
 
     if (!database_next(database, stored)) {
         database_damaged(database, "a module is missing");
         return NO_MODULE;
     }
-    return id_map_set(&resolver->modules, row,
-                      call_tree_module(resolver->tree, &(struct module){.name = column_text(stored, 0), .build_id = column_text(stored, 1)}));
+    return id_map_set(
+        &resolver->modules, row,
+        call_tree_module(resolver->tree, &(struct module){.name = column_text(stored, 0),
+                                                          .build_id = column_text(stored, 1)}));
 }
 
 static char *load_name(struct database *database, uint32_t row)
 {
-    sqlite3_stmt *stored = database_query(database, "SELECT text FROM names WHERE id = ?", SQL_INTEGER(row));
+    sqlite3_stmt *stored =
+        database_query(database, "SELECT text FROM names WHERE id = ?", SQL_INTEGER(row));
 
     if (database_next(database, stored))
         return g_strdup(column_text(stored, 0));
@@ -89,9 +94,11 @@ static char *load_name(struct database *database, uint32_t row)
 }
 
 /* The view frame_texts spells these names in the same way. */
-static uint32_t unresolved_function(struct resolver *resolver, uint32_t frame_row, uint32_t module, uint64_t offset)
+static uint32_t unresolved_function(struct resolver *resolver, uint32_t frame_row, uint32_t module,
+                                    uint64_t offset)
 {
-    g_autofree char *name = g_strdup_printf("%s%s0x%" PRIx64, resolver->tree->modules[module].name, module ? "+" : "", offset);
+    g_autofree char *name = g_strdup_printf("%s%s0x%" PRIx64, resolver->tree->modules[module].name,
+                                            module ? "+" : "", offset);
     struct frame frame = {.name = name, .unresolved = true};
 
     if (resolver->grouping != GROUP_BY_NAME) {
@@ -101,7 +108,8 @@ static uint32_t unresolved_function(struct resolver *resolver, uint32_t frame_ro
     return add_function(resolver, &frame, -(int64_t)frame_row);
 }
 
-static uint32_t named_function(struct resolver *resolver, struct database *database, uint32_t module, struct cursor *sources)
+static uint32_t named_function(struct resolver *resolver, struct database *database,
+                               uint32_t module, struct cursor *sources)
 {
     uint32_t name_row = take_number(sources);
     uint32_t file_row = take_number(sources);
@@ -114,21 +122,26 @@ static uint32_t named_function(struct resolver *resolver, struct database *datab
     bool by_name = resolver->grouping == GROUP_BY_NAME;
     g_autofree char *name = load_name(database, name_row);
     g_autofree char *file = file_row && !by_name ? load_name(database, file_row) : NULL;
-    struct frame frame = {.name = name, .file = file, .line = resolver->grouping == GROUP_BY_LINE ? line : 0};
+    struct frame frame = {
+        .name = name, .file = file, .line = resolver->grouping == GROUP_BY_LINE ? line : 0};
 
     if (database->failure)
         return 0;
     if (by_name)
-        return id_map_set(&resolver->names, name_row, add_function(resolver, &frame, name_row) + 1) - 1;
+        return id_map_set(&resolver->names, name_row,
+                          add_function(resolver, &frame, name_row) + 1) -
+               1;
     /* Without the build id, a function is the same one in every build. */
-    frame.module = call_tree_module(resolver->tree, &(struct module){.name = resolver->tree->modules[module].name});
+    frame.module = call_tree_module(resolver->tree,
+                                    &(struct module){.name = resolver->tree->modules[module].name});
     return add_function(resolver, &frame, name_row);
 }
 
 /* The place in `chains` of a stored frame's functions. */
 static uint32_t load_chain(struct resolver *resolver, struct database *database, uint32_t row)
 {
-    sqlite3_stmt *stored = database_query(database, "SELECT module, offset, sources FROM frames WHERE id = ?", SQL_INTEGER(row));
+    sqlite3_stmt *stored = database_query(
+        database, "SELECT module, offset, sources FROM frames WHERE id = ?", SQL_INTEGER(row));
 
     if (!database_next(database, stored)) {
         database_damaged(database, "a frame is missing");
@@ -141,9 +154,10 @@ static uint32_t load_chain(struct resolver *resolver, struct database *database,
 
     g_array_set_size(resolver->chains, place + 1);
     do {
-        uint32_t function = sources.at < sources.end
-                                ? named_function(resolver, database, module, &sources)
-                                : unresolved_function(resolver, row, module, sqlite3_column_int64(stored, 1));
+        uint32_t function =
+            sources.at < sources.end
+                ? named_function(resolver, database, module, &sources)
+                : unresolved_function(resolver, row, module, sqlite3_column_int64(stored, 1));
 
         g_array_append_val(resolver->chains, function);
     } while (sources.at < sources.end);
@@ -157,10 +171,12 @@ struct stored_segment {
     uint32_t frames[SEGMENT_FRAMES];
 };
 
-static uint32_t add_segment(struct resolver *resolver, struct database *database, uint32_t node, const struct stored_segment *segment)
+static uint32_t add_segment(struct resolver *resolver, struct database *database, uint32_t node,
+                            const struct stored_segment *segment)
 {
     for (uint32_t i = 0; i < segment->count; i++) {
-        uint32_t place = id_map_get(&resolver->frames, segment->frames[i]) ?: load_chain(resolver, database, segment->frames[i]);
+        uint32_t place = id_map_get(&resolver->frames, segment->frames[i])
+                             ?: load_chain(resolver, database, segment->frames[i]);
         const uint32_t *chain = &g_array_index(resolver->chains, uint32_t, place);
 
         for (uint32_t depth = 1; depth <= chain[0]; depth++)
@@ -170,12 +186,16 @@ static uint32_t add_segment(struct resolver *resolver, struct database *database
 }
 
 /* Returns the row of its parent. */
-static uint32_t read_segment(struct database *database, uint32_t row, struct stored_segment *segment)
+static uint32_t read_segment(struct database *database, uint32_t row,
+                             struct stored_segment *segment)
 {
-    sqlite3_stmt *stored = database_query(database, "SELECT parent, frames FROM stacks WHERE id = ?", SQL_INTEGER(row));
+    sqlite3_stmt *stored = database_query(
+        database, "SELECT parent, frames FROM stacks WHERE id = ?", SQL_INTEGER(row));
 
     segment->row = row;
-    segment->count = database_next(database, stored) ? stack_frames_parse(column_text(stored, 1), segment->frames) : 0;
+    segment->count = database_next(database, stored)
+                         ? stack_frames_parse(column_text(stored, 1), segment->frames)
+                         : 0;
     if (segment->count && sqlite3_column_int64(stored, 0) < row)
         return sqlite3_column_int64(stored, 0);
     database_damaged(database, "a stack is missing");
@@ -185,7 +205,9 @@ static uint32_t read_segment(struct database *database, uint32_t row, struct sto
 uint32_t resolver_load(struct resolver *resolver, struct database *database, uint32_t stack)
 {
     if (resolver_bytes(resolver) > resolver->max_bytes)
-        return call_tree_child(resolver->tree, ROOT_NODE, add_function(resolver, &(struct frame){.name = FRAME_OVER_BUDGET}, 0));
+        return call_tree_child(
+            resolver->tree, ROOT_NODE,
+            add_function(resolver, &(struct frame){.name = FRAME_OVER_BUDGET}, 0));
 
     g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(struct stored_segment));
 
@@ -199,7 +221,8 @@ uint32_t resolver_load(struct resolver *resolver, struct database *database, uin
     uint32_t node = id_map_get(&resolver->stacks, stack);
 
     for (guint i = path->len; i > 0; i--)
-        node = add_segment(resolver, database, node, &g_array_index(path, struct stored_segment, i - 1));
+        node = add_segment(resolver, database, node,
+                           &g_array_index(path, struct stored_segment, i - 1));
     return node;
 }
 
@@ -248,7 +271,8 @@ static void evict(struct resolver_cache *cache, int64_t generation)
     }
 }
 
-struct resolver *resolver_cache_get(struct resolver_cache *cache, enum grouping grouping, int64_t generation)
+struct resolver *resolver_cache_get(struct resolver_cache *cache, enum grouping grouping,
+                                    int64_t generation)
 {
     struct resolver *resolver = NULL;
 

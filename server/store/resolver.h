@@ -41,6 +41,7 @@ struct resolver_cache *resolver_cache_new(size_t memory_budget);
 void resolver_cache_free(struct resolver_cache *cache);
 
 /* Returns a reference. */
-struct resolver *resolver_cache_get(struct resolver_cache *cache, enum grouping grouping, int64_t generation);
+struct resolver *resolver_cache_get(struct resolver_cache *cache, enum grouping grouping,
+                                    int64_t generation);
 
 #endif

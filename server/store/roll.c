@@ -13,7 +13,8 @@
 #define MAX_SERIES_TOTAL (INT64_C(1) << 62)
 
 static const char *const rollup_labels[] = {
-    "product", "version", "channel", "os", "arch", "process", "process_name", "trigger", "thread", "wait", NULL,
+    "product",      "version", "channel", "os",   "arch", "process",
+    "process_name", "trigger", "thread",  "wait", NULL,
 };
 
 bool is_rollup_label(const char *name)
@@ -93,14 +94,16 @@ static struct kind *find_kind(struct batch *batch, uint32_t label_set, uint32_t 
     if (kind)
         return kind;
     kind = g_new(struct kind, 1);
-    *kind = (struct kind){key, label_set, shape, catalog_shape(&batch->catalog, shape), NULL,
-                          g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *kind = (struct kind){key,   label_set,
+                          shape, catalog_shape(&batch->catalog, shape),
+                          NULL,  g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     g_hash_table_insert(batch->kinds, &kind->key, kind);
     batch->values += kind->shape->cell_count;
     return kind;
 }
 
-static uint32_t intern_rollup_labels(struct batch *batch, const struct labels *profile, const struct labels *lane)
+static uint32_t intern_rollup_labels(struct batch *batch, const struct labels *profile,
+                                     const struct labels *lane)
 {
     g_auto(Labels) labels = {0};
 
@@ -110,22 +113,29 @@ static uint32_t intern_rollup_labels(struct batch *batch, const struct labels *p
 }
 
 /* Returns NULL where the series would be new and the upload key's quota is spent. */
-static struct series_change *find_series(struct batch *batch, const struct kind *kind, const struct known_cell *cell, uint32_t quota)
+static struct series_change *find_series(struct batch *batch, const struct kind *kind,
+                                         const struct known_cell *cell, uint32_t quota)
 {
     struct database *database = batch->transaction->database;
     const struct labels *labels = &catalog_labels(&batch->catalog, kind->label_set)->labels;
-    struct argument label_set = SQL_INTEGER(intern_rollup_labels(batch, labels, &cell->labels->labels));
+    struct argument label_set =
+        SQL_INTEGER(intern_rollup_labels(batch, labels, &cell->labels->labels));
     struct argument metric = SQL_INTEGER(cell->metric->row);
     struct argument scale = SQL_REAL(kind->shape->fleet_scale);
     struct argument key = SQL_TEXT(labels_get(labels, LABEL_UPLOAD_KEY));
     struct argument today = SQL_INTEGER(time_now_ns() / NS_PER_DAY);
-    int64_t id = database_integer(database, "SELECT id FROM series WHERE label_set = ? AND metric = ? AND fleet_scale = ?",
-                                  label_set, metric, scale);
+    int64_t id = database_integer(
+        database, "SELECT id FROM series WHERE label_set = ? AND metric = ? AND fleet_scale = ?",
+        label_set, metric, scale);
 
-    if (!id && quota && database_integer(database, "SELECT count(*) FROM series WHERE upload_key = ? AND day = ?", key, today) >= quota)
+    if (!id && quota &&
+        database_integer(database, "SELECT count(*) FROM series WHERE upload_key = ? AND day = ?",
+                         key, today) >= quota)
         return NULL;
     if (!id)
-        id = database_insert(database, "INSERT INTO series (label_set, metric, fleet_scale, upload_key, day) VALUES (?, ?, ?, ?, ?)",
+        id = database_insert(database,
+                             "INSERT INTO series (label_set, metric, fleet_scale, upload_key, day) "
+                             "VALUES (?, ?, ?, ?, ?)",
                              label_set, metric, scale, key, today);
 
     struct series_change *series = g_hash_table_lookup(batch->series, &id);
@@ -133,7 +143,8 @@ static struct series_change *find_series(struct batch *batch, const struct kind 
     if (!series) {
         series = g_new0(struct series_change, 1);
         series->id = id;
-        series->total = database_integer(database, "SELECT total FROM series WHERE id = ?", SQL_INTEGER(id));
+        series->total =
+            database_integer(database, "SELECT total FROM series WHERE id = ?", SQL_INTEGER(id));
         series->days = g_hash_table_new_full(NULL, NULL, NULL, vector_free);
         g_hash_table_insert(batch->series, &series->id, series);
     }
@@ -146,10 +157,12 @@ static bool admit(struct batch *batch, struct kind *kind, uint32_t quota)
     const struct known_shape *shape = kind->shape;
 
     if (!kind->series) {
-        g_autofree struct series_change **series = g_new0(struct series_change *, shape->cell_count + 1);
+        g_autofree struct series_change **series =
+            g_new0(struct series_change *, shape->cell_count + 1);
 
         for (size_t i = 0; i < shape->cell_count; i++) {
-            series[i] = shape->cells[i].metric ? find_series(batch, kind, &shape->cells[i], quota) : NULL;
+            series[i] =
+                shape->cells[i].metric ? find_series(batch, kind, &shape->cells[i], quota) : NULL;
             if (shape->cells[i].metric && !series[i])
                 return false;
         }
@@ -168,7 +181,8 @@ static size_t total_count(const struct kind *kind)
 
 static void count_profile(struct batch *batch, struct kind *kind, int64_t day, struct blob totals)
 {
-    struct census_change *change = day_entry(kind->days, day, sizeof *change + total_count(kind) * sizeof *change->totals);
+    struct census_change *change =
+        day_entry(kind->days, day, sizeof *change + total_count(kind) * sizeof *change->totals);
     struct cursor cursor = cursor_over(totals);
 
     change->profiles += batch->sign;
@@ -208,15 +222,18 @@ static void add_lane(struct batch *batch, const struct kind *kind, int64_t profi
 static void add_profile(struct batch *batch, int64_t id)
 {
     struct database *database = batch->transaction->database;
-    sqlite3_stmt *row = database_query(database, "SELECT start_ns, label_set, shape, totals, series_quota, directory, samples "
-                                                 "FROM profile_heads JOIN profile_bodies USING (id) WHERE id = ? AND NOT bypass",
-                                       SQL_INTEGER(id));
+    sqlite3_stmt *row = database_query(
+        database,
+        "SELECT start_ns, label_set, shape, totals, series_quota, directory, samples "
+        "FROM profile_heads JOIN profile_bodies USING (id) WHERE id = ? AND NOT bypass",
+        SQL_INTEGER(id));
 
     if (!database_next(database, row))
         return;
 
     int64_t day = sqlite3_column_int64(row, 0) / NS_PER_DAY;
-    struct kind *kind = find_kind(batch, sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2));
+    struct kind *kind =
+        find_kind(batch, sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2));
 
     if (!admit(batch, kind, batch->sign > 0 ? sqlite3_column_int64(row, 4) : 0)) {
         sqlite3_reset(row);
@@ -228,19 +245,25 @@ static void add_profile(struct batch *batch, int64_t id)
 
     count_profile(batch, kind, day, column_blob(row, 3));
     count_profile(batch, kind, ALL_TIME, column_blob(row, 3));
-    samples.broken = !directory_read(&batch->directory, column_blob(row, 5), kind->shape->cell_count);
+    samples.broken =
+        !directory_read(&batch->directory, column_blob(row, 5), kind->shape->cell_count);
     for (guint i = 0; !samples.broken && i < batch->directory.lanes->len; i++)
-        add_lane(batch, kind, id, day, &g_array_index(batch->directory.lanes, struct directory_lane, i), &samples);
+        add_lane(batch, kind, id, day,
+                 &g_array_index(batch->directory.lanes, struct directory_lane, i), &samples);
     if (samples.broken)
         database_damaged(database, "a profile's samples are cut short");
     sqlite3_reset(row);
 }
 
-static void write_census(struct database *database, const struct kind *kind, int64_t day, const struct census_change *change)
+static void write_census(struct database *database, const struct kind *kind, int64_t day,
+                         const struct census_change *change)
 {
-    struct argument key[] = {SQL_INTEGER(day), SQL_INTEGER(kind->label_set), SQL_INTEGER(kind->shape_row)};
-    sqlite3_stmt *row = database_query(database, "SELECT profiles, totals FROM census WHERE day = ? AND label_set = ? AND shape = ?",
-                                       key[0], key[1], key[2]);
+    struct argument key[] = {SQL_INTEGER(day), SQL_INTEGER(kind->label_set),
+                             SQL_INTEGER(kind->shape_row)};
+    sqlite3_stmt *row = database_query(
+        database,
+        "SELECT profiles, totals FROM census WHERE day = ? AND label_set = ? AND shape = ?", key[0],
+        key[1], key[2]);
     bool known = database_next(database, row);
     int64_t profiles = change->profiles + (known ? sqlite3_column_int64(row, 0) : 0);
     struct cursor earlier = cursor_over(known ? column_blob(row, 1) : (struct blob){"", 0});
@@ -250,9 +273,11 @@ static void write_census(struct database *database, const struct kind *kind, int
         put_number(totals, change->totals[i] + take_number(&earlier));
     sqlite3_reset(row);
     if (profiles)
-        database_run(database, "REPLACE INTO census VALUES (?, ?, ?, ?, ?)", key[0], key[1], key[2], SQL_INTEGER(profiles), SQL_BYTES(totals));
+        database_run(database, "REPLACE INTO census VALUES (?, ?, ?, ?, ?)", key[0], key[1], key[2],
+                     SQL_INTEGER(profiles), SQL_BYTES(totals));
     else
-        database_run(database, "DELETE FROM census WHERE day = ? AND label_set = ? AND shape = ?", key[0], key[1], key[2]);
+        database_run(database, "DELETE FROM census WHERE day = ? AND label_set = ? AND shape = ?",
+                     key[0], key[1], key[2]);
 }
 
 static void write_series(struct batch *batch, const struct series_change *series)
@@ -276,8 +301,10 @@ static void write_series(struct batch *batch, const struct series_change *series
     }
     vector_reduce(&all_time);
     rollup_add(database, series->id, ALL_TIME, &all_time, batch->sign < 0);
-    database_run(database, "UPDATE series SET total = ?, profiles = profiles + ?, changes = changes + 1 WHERE id = ?",
-                 SQL_INTEGER(series->total), SQL_INTEGER(series->profiles), SQL_INTEGER(series->id));
+    database_run(
+        database,
+        "UPDATE series SET total = ?, profiles = profiles + ?, changes = changes + 1 WHERE id = ?",
+        SQL_INTEGER(series->total), SQL_INTEGER(series->profiles), SQL_INTEGER(series->id));
 }
 
 static void write_batch(struct batch *batch)
@@ -288,15 +315,19 @@ static void write_batch(struct batch *batch)
     void *day = NULL;
     void *change = NULL;
 
-    for (g_hash_table_iter_init(&outer, batch->series); g_hash_table_iter_next(&outer, NULL, &item);)
+    for (g_hash_table_iter_init(&outer, batch->series);
+         g_hash_table_iter_next(&outer, NULL, &item);)
         write_series(batch, item);
     for (g_hash_table_iter_init(&outer, batch->kinds); g_hash_table_iter_next(&outer, NULL, &item);)
-        for (g_hash_table_iter_init(&days, ((struct kind *)item)->days); g_hash_table_iter_next(&days, &day, &change);)
+        for (g_hash_table_iter_init(&days, ((struct kind *)item)->days);
+             g_hash_table_iter_next(&days, &day, &change);)
             write_census(batch->transaction->database, item, GPOINTER_TO_INT(day), change);
 }
 
-/* Applies, with the sign, those of the first profiles whose id is at most `last`. Returns how many it passed. */
-static size_t roll(struct transaction *transaction, int sign, const int64_t *profiles, size_t count, int64_t last)
+/* Applies, with the sign, those of the first profiles whose id is at most `last`. Returns how many
+ * it passed. */
+static size_t roll(struct transaction *transaction, int sign, const int64_t *profiles, size_t count,
+                   int64_t last)
 {
     struct batch batch = {
         .transaction = transaction,
@@ -324,13 +355,15 @@ static void roll_some(struct transaction *transaction, void *context)
     bool *more = context;
 
     database_integers(transaction->database, profiles,
-                      "SELECT id FROM profile_heads WHERE id > (SELECT rolled_until FROM state) ORDER BY id LIMIT ?",
+                      "SELECT id FROM profile_heads WHERE id > (SELECT rolled_until FROM state) "
+                      "ORDER BY id LIMIT ?",
                       SQL_INTEGER(MAX_BATCH_PROFILES + 1));
 
     size_t done = roll(transaction, 1, (const int64_t *)profiles->data, profiles->len, INT64_MAX);
 
     if (done)
-        database_run(transaction->database, "UPDATE state SET rolled_until = ?", SQL_INTEGER(g_array_index(profiles, int64_t, done - 1)));
+        database_run(transaction->database, "UPDATE state SET rolled_until = ?",
+                     SQL_INTEGER(g_array_index(profiles, int64_t, done - 1)));
     *more = done < profiles->len;
 }
 
@@ -344,5 +377,6 @@ bool roll_catch_up(struct writer *writer, GError **error)
 
 size_t roll_back_out(struct transaction *transaction, const int64_t *profiles, size_t count)
 {
-    return roll(transaction, -1, profiles, count, database_integer(transaction->database, "SELECT rolled_until FROM state"));
+    return roll(transaction, -1, profiles, count,
+                database_integer(transaction->database, "SELECT rolled_until FROM state"));
 }

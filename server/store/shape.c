@@ -36,7 +36,8 @@ static GArray *gather_shares(struct profile_shape *shape, struct transaction *tr
 
         sampled[lane->thread] = true;
         for (size_t column = 0; column < lane->column_count; column++) {
-            struct share share = {label_set, metrics[lane->columns[column].metric], shares->len, lane->columns[column].total};
+            struct share share = {label_set, metrics[lane->columns[column].metric], shares->len,
+                                  lane->columns[column].total};
 
             g_array_append_val(shares, share);
         }
@@ -45,7 +46,8 @@ static GArray *gather_shares(struct profile_shape *shape, struct transaction *tr
     shape->thread_label_sets = g_new(uint32_t, profile->threads->len);
     for (guint i = 0; i < profile->threads->len; i++) {
         struct share share = {
-            .label_set = intern_labels(transaction, &g_array_index(profile->threads, struct thread, i).labels),
+            .label_set = intern_labels(transaction,
+                                       &g_array_index(profile->threads, struct thread, i).labels),
             .column = NO_COLUMN,
         };
 
@@ -76,7 +78,8 @@ static void merge_shares(GArray *shares, uint32_t *cell_of_column)
     g_array_set_size(shares, cells);
 }
 
-void profile_shape_init(struct profile_shape *shape, struct transaction *transaction, const struct profile *profile)
+void profile_shape_init(struct profile_shape *shape, struct transaction *transaction,
+                        const struct profile *profile)
 {
     g_autoptr(GString) packed = g_string_new(NULL);
     uint32_t metrics[MAX_METRICS] = {0};

@@ -16,7 +16,8 @@ struct profile_shape {
     uint32_t *cells;             /* for each column of each lane in turn */
 };
 
-void profile_shape_init(struct profile_shape *shape, struct transaction *transaction, const struct profile *profile);
+void profile_shape_init(struct profile_shape *shape, struct transaction *transaction,
+                        const struct profile *profile);
 void profile_shape_clear(struct profile_shape *shape);
 
 #endif

@@ -62,26 +62,31 @@ void snapshot_free(struct snapshot *snapshot)
 GHashTable *snapshot_records(struct snapshot *snapshot, const char *kind, GError **error)
 {
     g_autoptr(GHashTable) records = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    sqlite3_stmt *rows = database_query(snapshot->database, "SELECT key, value FROM records WHERE kind = ?", SQL_TEXT(kind));
+    sqlite3_stmt *rows = database_query(
+        snapshot->database, "SELECT key, value FROM records WHERE kind = ?", SQL_TEXT(kind));
 
     while (database_next(snapshot->database, rows))
-        g_hash_table_insert(records, g_strdup(column_text(rows, 0)), g_strdup(column_text(rows, 1)));
+        g_hash_table_insert(records, g_strdup(column_text(rows, 0)),
+                            g_strdup(column_text(rows, 1)));
     return database_check(snapshot->database, error) ? g_steal_pointer(&records) : NULL;
 }
 
-bool snapshot_symbols_rank(struct snapshot *snapshot, const char *build_id, uint32_t *rank, GError **error)
+bool snapshot_symbols_rank(struct snapshot *snapshot, const char *build_id, uint32_t *rank,
+                           GError **error)
 {
-    *rank = database_integer(snapshot->database, "SELECT rank FROM symbols WHERE build_id = ?", SQL_TEXT(build_id));
+    *rank = database_integer(snapshot->database, "SELECT rank FROM symbols WHERE build_id = ?",
+                             SQL_TEXT(build_id));
     return database_check(snapshot->database, error);
 }
 
 GPtrArray *snapshot_new_build_ids(struct snapshot *snapshot, int64_t *cursor, GError **error)
 {
     g_autoptr(GPtrArray) build_ids = g_ptr_array_new_with_free_func(g_free);
-    sqlite3_stmt *rows = database_query(snapshot->database,
-                                        "SELECT id, build_id FROM modules WHERE id > ? AND build_id != '' AND id = "
-                                        "(SELECT min(id) FROM modules AS same WHERE same.build_id = modules.build_id) ORDER BY id",
-                                        SQL_INTEGER(*cursor));
+    sqlite3_stmt *rows = database_query(
+        snapshot->database,
+        "SELECT id, build_id FROM modules WHERE id > ? AND build_id != '' AND id = "
+        "(SELECT min(id) FROM modules AS same WHERE same.build_id = modules.build_id) ORDER BY id",
+        SQL_INTEGER(*cursor));
     int64_t last = *cursor;
 
     while (database_next(snapshot->database, rows)) {
@@ -107,7 +112,9 @@ bool metric_is_selected(const struct metric *metric, const char *wanted)
 
 struct mapper *snapshot_new_mapper(struct snapshot *snapshot, enum grouping grouping)
 {
-    return mapper_new(resolver_cache_get(snapshot->store->resolvers, grouping, snapshot->generation), snapshot->database);
+    return mapper_new(
+        resolver_cache_get(snapshot->store->resolvers, grouping, snapshot->generation),
+        snapshot->database);
 }
 
 static struct mapper *shared_mapper(struct snapshot *snapshot, enum grouping grouping)
@@ -128,6 +135,13 @@ struct narrowing {
     size_t left;
 };
 
+static bool is_wanted(const struct profile *head, void *context)
+{
+    const struct visit *visit = ((const struct narrowing *)context)->visit;
+
+    return !visit->wants || visit->wants(head, visit->context);
+}
+
 static bool narrow_and_visit(struct profile **profile, void *context, GError **error)
 {
     struct narrowing *narrowing = context;
@@ -136,14 +150,17 @@ static bool narrow_and_visit(struct profile **profile, void *context, GError **e
         return true;
     if (narrowing->selection->scale_to_fleet)
         narrow_scale_to_fleet(*profile);
-    return narrowing->visit->on_profile(profile, narrowing->visit->context, error) && --narrowing->left;
+    return narrowing->visit->on_profile(profile, narrowing->visit->context, error) &&
+           --narrowing->left;
 }
 
-bool snapshot_visit(struct snapshot *snapshot, const struct selection *selection, const struct visit *visit, GError **error)
+bool snapshot_visit(struct snapshot *snapshot, const struct selection *selection,
+                    const struct visit *visit, GError **error)
 {
     struct narrowing narrowing = {selection, visit, visit->latest ?: SIZE_MAX};
     struct visit outer = *visit;
 
+    outer.wants = is_wanted;
     outer.on_profile = narrow_and_visit;
     outer.context = &narrowing;
     if (selection->marker) {
@@ -173,7 +190,9 @@ bool snapshot_tally(struct snapshot *snapshot, const struct selection *selection
     struct tally_target target = {on_tally, context};
 
     if (selection->marker)
-        return snapshot_visit(snapshot, selection, &(struct visit){.on_profile = tally_visited, .context = &target}, error);
+        return snapshot_visit(snapshot, selection,
+                              &(struct visit){.on_profile = tally_visited, .context = &target},
+                              error);
     return read_tallies(snapshot->database, selection, step_ns, on_tally, context, error);
 }
 
@@ -203,13 +222,15 @@ static bool sum_visited(struct profile **profile, void *context, GError **error)
     return true;
 }
 
-bool snapshot_sum(struct snapshot *snapshot, const struct selection *selection, enum grouping grouping, int64_t step_ns,
-                  values_callback *on_values, void *context, GError **error)
+bool snapshot_sum(struct snapshot *snapshot, const struct selection *selection,
+                  enum grouping grouping, int64_t step_ns, values_callback *on_values,
+                  void *context, GError **error)
 {
     struct sum_target target = {on_values, context, 0};
     struct visit visit = {.grouping = grouping, .on_profile = sum_visited, .context = &target};
     bool read = selection->marker ? snapshot_visit(snapshot, selection, &visit, error)
-                                  : read_sums(shared_mapper(snapshot, grouping), selection, step_ns, forward_unless_overflowing, &target, error);
+                                  : read_sums(shared_mapper(snapshot, grouping), selection, step_ns,
+                                              forward_unless_overflowing, &target, error);
 
     if (read && target.total >= INT64_MAX)
         return refuse(error, ERROR_UNPROCESSABLE, SUM_OVERFLOWS, selection->metric);

@@ -37,7 +37,8 @@ static bool open_for_writing(struct store *store, GError **error)
     if (!lock_file(store, error))
         return false;
 
-    g_autoptr(Database) database = database_open(store->options.path, store->options.memory_budget / 16, error);
+    g_autoptr(Database) database =
+        database_open(store->options.path, store->options.memory_budget / 16, error);
 
     if (!database || !migrate(database, error))
         return false;
@@ -52,7 +53,8 @@ static bool open_for_writing(struct store *store, GError **error)
     sqlite3_reset(state);
     if (!database_check(database, error))
         return false;
-    store->writer = writer_start(g_steal_pointer(&database), &store->secret, store->options.memory_budget);
+    store->writer =
+        writer_start(g_steal_pointer(&database), &store->secret, store->options.memory_budget);
     store->maintenance = maintenance_start(store);
     return true;
 }
@@ -63,7 +65,8 @@ static bool open_for_reading(struct store *store, GError **error)
     bool outdated = false;
 
     if (access(path, R_OK) != 0)
-        return refuse(error, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_BAD_INPUT, "can't read %s: %s", path, g_strerror(errno));
+        return refuse(error, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_BAD_INPUT,
+                      "can't read %s: %s", path, g_strerror(errno));
 
     g_autoptr(Database) database = database_open(path, 0, error);
 
@@ -134,8 +137,8 @@ bool store_refresh_views(struct store *store, GError **error)
     return !store->maintenance || maintenance_catch_up(store->maintenance, error);
 }
 
-bool store_add(struct store *store, struct profile *const *profiles, size_t count, uint32_t series_quota,
-               struct add_counts *counts, GError **error)
+bool store_add(struct store *store, struct profile *const *profiles, size_t count,
+               uint32_t series_quota, struct add_counts *counts, GError **error)
 {
     static const struct profile_id no_id;
 
@@ -171,13 +174,15 @@ static void add_symbols(struct transaction *transaction, void *context)
     job->stored = naming_add_symbols(transaction, job->build_id, job->rank, job->table);
 }
 
-bool store_add_symbols(struct store *store, const char *build_id, uint32_t rank, GBytes *table, bool *stored, GError **error)
+bool store_add_symbols(struct store *store, const char *build_id, uint32_t rank, GBytes *table,
+                       bool *stored, GError **error)
 {
     struct symbols_job job = {build_id, rank, table, false};
 
     /* Refused here, or it would fail the uploads that share its transaction. */
     if (g_bytes_get_size(table) > MAX_SYMBOL_TABLE_BYTES)
-        return refuse(error, ERROR_TOO_LARGE, "the symbols take more than %d bytes", MAX_SYMBOL_TABLE_BYTES);
+        return refuse(error, ERROR_TOO_LARGE, "the symbols take more than %d bytes",
+                      MAX_SYMBOL_TABLE_BYTES);
     if (!writer_run(store->writer, add_symbols, &job, error))
         return false;
     *stored = job.stored;
@@ -199,12 +204,15 @@ static void put_record(struct transaction *transaction, void *context)
     const struct record_job *job = context;
 
     if (job->value)
-        database_run(transaction->database, "REPLACE INTO records VALUES (?, ?, ?)", SQL_TEXT(job->kind), SQL_TEXT(job->key), SQL_TEXT(job->value));
+        database_run(transaction->database, "REPLACE INTO records VALUES (?, ?, ?)",
+                     SQL_TEXT(job->kind), SQL_TEXT(job->key), SQL_TEXT(job->value));
     else
-        database_run(transaction->database, "DELETE FROM records WHERE kind = ? AND key = ?", SQL_TEXT(job->kind), SQL_TEXT(job->key));
+        database_run(transaction->database, "DELETE FROM records WHERE kind = ? AND key = ?",
+                     SQL_TEXT(job->kind), SQL_TEXT(job->key));
 }
 
-bool store_put_record(struct store *store, const char *kind, const char *key, const char *value, GError **error)
+bool store_put_record(struct store *store, const char *kind, const char *key, const char *value,
+                      GError **error)
 {
     return writer_run(store->writer, put_record, &(struct record_job){kind, key, value}, error);
 }

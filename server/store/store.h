@@ -134,8 +134,7 @@ typedef void tally_callback(const struct tally *tally, void *context);
 
 /* Totals without stacks, quickly. Steps of whole days are the quickest. */
 bool snapshot_tally(struct snapshot *snapshot, const struct selection *selection, int64_t step_ns,
-                    tally_callback *on_tally, void *context,
-                    GError **error);
+                    tally_callback *on_tally, void *context, GError **error);
 
 /* Some values by stack; a stack may come many times. Valid during the callback. */
 struct stack_values {
@@ -151,8 +150,7 @@ typedef void values_callback(const struct stack_values *values, void *context);
 
 /* The selection's values by stack. It needs a metric. Fails if their sum would overflow. */
 bool snapshot_sum(struct snapshot *snapshot, const struct selection *selection,
-                  enum grouping grouping, int64_t step_ns,
-                  values_callback *on_values,
+                  enum grouping grouping, int64_t step_ns, values_callback *on_values,
                   void *context, GError **error);
 
 /* What a visit loads beyond a profile's head, its threads and its lanes' counts and totals. */
@@ -167,6 +165,8 @@ struct visit {
     enum grouping grouping;
     /* If not 0, only this many of the latest profiles, latest first. Otherwise in any order. */
     size_t latest;
+    /* If set, sees each profile before its threads, lanes and markers are read. False skips it. */
+    bool (*wants)(const struct profile *head, void *context);
     /* Gets each profile with only its selected lanes and columns, and the markers of its selected
      * threads. To keep it, set *profile to NULL. Returning false ends the visit, as a failure if
      * the error is set. */

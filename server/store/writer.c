@@ -40,7 +40,8 @@ static int on_commit(void *context, sqlite3 *connection, const char *name, int l
 
 static bool checkpoint(struct writer *writer, int mode)
 {
-    return sqlite3_wal_checkpoint_v2(writer->transaction.database->connection, NULL, mode, NULL, NULL) == SQLITE_OK;
+    return sqlite3_wal_checkpoint_v2(writer->transaction.database->connection, NULL, mode, NULL,
+                                     NULL) == SQLITE_OK;
 }
 
 /* A failure here loses nothing: the log stays, and the next commit tries again. */
@@ -119,7 +120,8 @@ static void free_symbol_table(void *table)
         symbol_table_free(table);
 }
 
-struct writer *writer_start(struct database *database, const struct secret *secret, size_t memory_budget)
+struct writer *writer_start(struct database *database, const struct secret *secret,
+                            size_t memory_budget)
 {
     struct writer *writer = g_new0(struct writer, 1);
 

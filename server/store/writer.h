@@ -20,7 +20,8 @@ typedef void write_job(struct transaction *transaction, void *context);
 struct writer;
 
 /* Takes the database. `secret` outlives the writer. */
-struct writer *writer_start(struct database *database, const struct secret *secret, size_t memory_budget);
+struct writer *writer_start(struct database *database, const struct secret *secret,
+                            size_t memory_budget);
 void writer_stop(struct writer *writer);
 
 /* Returns once the job's work is durable, or undone. */
