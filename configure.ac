@@ -26,6 +26,7 @@ AC_ARG_ENABLE([sanitizer],
   [], [enable_sanitizer=no])
 
 WARNING_FLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla"
+WARNING_FLAGS="$WARNING_FLAGS -Wno-missing-field-initializers"
 AS_IF([test "$enable_werror" = yes], [WARNING_FLAGS="$WARNING_FLAGS -Werror"])
 AC_SUBST([WARNING_FLAGS])
 

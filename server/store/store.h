@@ -165,13 +165,13 @@ struct visit {
     enum grouping grouping;
     /* If not 0, only this many of the latest profiles, latest first. Otherwise in any order. */
     size_t latest;
-    /* If set, sees each profile before its threads, lanes and markers are read. False skips it. */
-    bool (*wants)(const struct profile *head, void *context);
     /* Gets each profile with only its selected lanes and columns, and the markers of its selected
      * threads. To keep it, set *profile to NULL. Returning false ends the visit, as a failure if
      * the error is set. */
     bool (*on_profile)(struct profile **profile, void *context, GError **error);
     void *context;
+    /* If set, sees each profile before its threads, lanes and markers are read. False skips it. */
+    bool (*wants)(const struct profile *head, void *context);
 };
 
 bool snapshot_visit(struct snapshot *snapshot, const struct selection *selection,
