@@ -3,6 +3,7 @@ libserver_a_SOURCES += \
 	server/cli/analysis.c \
 	server/cli/client.c server/cli/client.h \
 	server/cli/command.c server/cli/command.h \
+	server/cli/completion.c server/cli/completion.h \
 	server/cli/dispatch.c server/cli/dispatch.h \
 	server/cli/formats.c \
 	server/cli/help.c server/cli/help.h \

@@ -54,6 +54,9 @@ struct table;
 
 /* Headings are parted by "|". One that starts with ">" aligns its column to the right. */
 struct table *table_new(const char *headings);
+/* One whose first cells are its headings. It needs at least one column. */
+struct table *table_new_bare(size_t column_count);
+void table_align_right(struct table *table, size_t column);
 /* Fills the next cell, row after row. */
 void table_cell(struct table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Fills two cells: a value in the reply's unit, and its share of the reply's total. */

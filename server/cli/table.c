@@ -5,20 +5,35 @@
 #define MAX_COLUMN_WIDTH 72
 
 struct table {
-    char **headings;
+    bool *to_the_right;
     size_t column_count;
     GPtrArray *cells;
 };
 
-struct table *table_new(const char *headings)
+struct table *table_new_bare(size_t column_count)
 {
     struct table *table = g_new0(struct table, 1);
 
-    table->headings = g_strsplit(headings, "|", 0);
-    table->column_count = g_strv_length(table->headings);
+    table->to_the_right = g_new0(bool, column_count);
+    table->column_count = column_count;
     table->cells = g_ptr_array_new_with_free_func(g_free);
-    for (char **heading = table->headings; *heading; heading++)
-        table_cell(table, "%s", *heading + (**heading == '>'));
+    return table;
+}
+
+void table_align_right(struct table *table, size_t column)
+{
+    table->to_the_right[column] = true;
+}
+
+struct table *table_new(const char *headings)
+{
+    g_auto(GStrv) parts = g_strsplit(headings, "|", 0);
+    struct table *table = table_new_bare(g_strv_length(parts));
+
+    for (size_t column = 0; parts[column]; column++) {
+        table->to_the_right[column] = *parts[column] == '>';
+        table_cell(table, "%s", parts[column] + table->to_the_right[column]);
+    }
     return table;
 }
 
@@ -53,7 +68,7 @@ static void print_row(const struct table *table, char *const *cells, const int *
 
     for (size_t column = 0; column < table->column_count; column++) {
         int spare = MAX(widths[column] - text_width(cells[column]), 0);
-        int before = *table->headings[column] == '>' ? spare : 0;
+        int before = table->to_the_right[column] ? spare : 0;
 
         blanks += before;
         if (*cells[column]) {
@@ -80,7 +95,7 @@ void table_finish(struct table *table, FILE *stream)
     }
     for (size_t i = 0; i + table->column_count <= table->cells->len; i += table->column_count)
         print_row(table, cells + i, widths, stream);
-    g_strfreev(table->headings);
+    g_free(table->to_the_right);
     g_ptr_array_unref(table->cells);
     g_free(table);
 }

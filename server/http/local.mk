@@ -2,6 +2,7 @@ libserver_a_SOURCES += \
 	server/api/json_text.c server/api/json_text.h \
 	server/api/openapi.c server/api/openapi.h \
 	server/api/size_text.c server/api/size_text.h \
+	server/api/sql.c server/api/sql.h \
 	server/api/token.c server/api/token.h \
 	server/http/address.c server/http/address.h \
 	server/http/body.c server/http/body.h \
@@ -15,4 +16,18 @@ libserver_a_SOURCES += \
 	server/http/respond.c server/http/respond.h \
 	server/http/server.c server/http/server.h \
 	server/http/watch.c server/http/watch.h \
-	server/http/work.c server/http/work.h
+	server/http/work.c server/http/work.h \
+	server/store/sql_feed.c server/store/sql_feed.h \
+	server/store/sql_functions.c server/store/sql_functions.h \
+	server/store/sql_process.c server/store/sql_process.h \
+	server/store/sql_result.c server/store/sql_result.h \
+	server/store/sql_rows.c server/store/sql_rows.h \
+	server/store/sql_sandbox.c server/store/sql_sandbox.h \
+	server/store/sql_tables.c server/store/sql_tables.h
+
+systemdunitdir = $(prefix)/lib/systemd/system
+systemdunit_DATA = server/http/fieldprof.service
+EXTRA_DIST += server/http/fieldprof.service.in
+CLEANFILES += server/http/fieldprof.service
+server/http/fieldprof.service: server/http/fieldprof.service.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed 's|@bindir[@]|$(bindir)|' $< >$@
