@@ -163,11 +163,10 @@ static bool start_collector(const struct invocation *invocation, struct collecto
         return refuse(error, ERROR_BAD_INPUT,
                       "serve takes --listen for its address, and its tokens from `fieldprof token "
                       "add`");
-    if (!read_limits(invocation, options, error) ||
-        !read_certificate(invocation, collector, error) || !open_store(invocation, options, error))
+    if (!read_limits(invocation, options, error) || !read_certificate(invocation, collector, error))
         return false;
     options->listener = listen_on(address ? address : DEFAULT_LISTEN_ADDRESS, error);
-    if (options->listener < 0)
+    if (options->listener < 0 || !open_store(invocation, options, error))
         return false;
     for (size_t i = 0; i < G_N_ELEMENTS(services); i++)
         if (services[i]->start &&

@@ -81,7 +81,7 @@ static uint64_t announced_size(const struct exchange *exchange)
 
 static bool check_rate(struct exchange *exchange, GError **error)
 {
-    if (exchange->token)
+    if (exchange->token && exchange->operation->role == ROLE_UPLOAD)
         exchange->retry_after_s = keyring_admit(exchange->server->keyring, exchange->token);
     return !exchange->retry_after_s ||
            refuse(error, ERROR_RATE_LIMITED, "this key is over its rate of %g profiles a second",
@@ -117,7 +117,7 @@ static bool admit(struct exchange *exchange, GError **error)
         return refuse(error, ERROR_UNAVAILABLE, "the collector is stopping");
     if (coding && g_ascii_strcasecmp(coding, "chunked") != 0)
         return refuse(error, ERROR_BAD_INPUT, "the only Transfer-Encoding taken is chunked");
-    if (!gate_check_origin(exchange, error))
+    if (strcmp(exchange->path, HEALTH_PATH) != 0 && !gate_check_origin(exchange, error))
         return false;
     return is_page(exchange->path) ? serve_page(exchange, error) : admit_operation(exchange, error);
 }

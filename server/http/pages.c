@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define HEALTH_PATH "/healthz"
 #define METRICS_PATH "/metrics"
 
 static void append_work(GString *text, struct server *server)

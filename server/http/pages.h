@@ -4,6 +4,9 @@
 
 #include "server/http/exchange.h"
 
+/* Answers anyone, since it tells nothing. */
+#define HEALTH_PATH "/healthz"
+
 bool is_page(const char *path);
 
 /* Sets the exchange's response, unless it fails. Quick enough for the event loop. */
