@@ -1,8 +1,10 @@
 #include "server/cli/dispatch.h"
-#include "server/store/sql_process.h"
+
+#include <signal.h>
 
 int main(int argc, char **argv)
 {
-    sql_process_enter(argv);
+    /* Left ignored by a parent, it would lose the status of each child. */
+    signal(SIGCHLD, SIG_DFL);
     return dispatch(argc > 0 ? argv + 1 : argv);
 }

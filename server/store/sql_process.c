@@ -36,8 +36,6 @@ enum child_argument {
     CHILD_ARGUMENTS,
 };
 
-static bool can_start;
-
 static void set_limit(int resource, rlim_t value)
 {
     struct rlimit limit = {0};
@@ -94,13 +92,12 @@ static bool answer(const char *database, size_t rows, GError **error)
     return statement && sql_result_write(statement, rows, stdout, error);
 }
 
-void sql_process_enter(char *const *arguments)
+/* Runs before main(), so that every program which links this file can be its own child. */
+__attribute__((constructor)) static void run_as_child(int count, char **arguments)
 {
     GError *error = NULL;
 
-    can_start = true;
-    if (g_strv_length((char **)arguments) != CHILD_ARGUMENTS ||
-        strcmp(arguments[CHILD_NAME], PROCESS_NAME) != 0)
+    if (count != CHILD_ARGUMENTS || strcmp(arguments[CHILD_NAME], PROCESS_NAME) != 0)
         return;
     confine(arguments[CHILD_DATABASE], strtoul(arguments[CHILD_SECONDS], NULL, 10));
     if (answer(arguments[CHILD_DATABASE], strtoull(arguments[CHILD_ROWS], NULL, 10), &error))
@@ -186,10 +183,6 @@ static GBytes *run_child(const char *database, GBytes *statement, const struct s
 GBytes *sql_run(struct store *store, GBytes *statement, const struct sql_limits *limits,
                 GError **error)
 {
-    if (!can_start) {
-        set_error(error, ERROR_INTERNAL, "this program cannot run SQL");
-        return NULL;
-    }
     if (!store_refresh_views(store, error))
         return NULL;
 

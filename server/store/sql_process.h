@@ -19,8 +19,4 @@ struct sql_limits {
 GBytes *sql_run(struct store *store, GBytes *statement, const struct sql_limits *limits,
                 GError **error);
 
-/* A program that uses sql_run() calls this first, with its arguments. In a statement's process it
- * does not return. */
-void sql_process_enter(char *const *arguments);
-
 #endif
