@@ -52,7 +52,8 @@ static void zsh_options(const struct command *command, const GPtrArray *options)
         g_string_replace(text, "\\", "\\\\", 0);
         g_string_replace(text, "]", "\\]", 0);
 
-        g_autofree char *value = g_strdelimit(g_strdup(option->value_name), ":", ' ');
+        g_autofree char *value =
+            option->value_name ? g_strdelimit(g_strdup(option->value_name), ":", ' ') : NULL;
         g_autofree char *entry = value ? g_strdup_printf("*--%s=[%s]:%s:%s", name, text->str, value,
                                                          names_files(value) ? "_files" : " ")
                                        : g_strdup_printf("--%s[%s]", name, text->str);

@@ -6,6 +6,7 @@
 #include "server/cli/output.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -84,6 +85,10 @@ static int run_command(const struct command *command, char *const *words)
         print_help(stdout, command);
         return EXIT_SUCCESS;
     }
+    /* Left ignored by a parent, it would lose the status of each child. A program that a command
+     * runs inherits it as it was. */
+    if (!command->takes_command_line)
+        signal(SIGCHLD, SIG_DFL);
     if ((command->run ? command->run : invocation_ask_and_show)(&invocation, &error))
         return invocation.exit_status;
     fflush(stdout);

@@ -29,3 +29,19 @@ fieldprof_SOURCES = server/cli/main.c
 fieldprof_LDADD = $(server_libraries)
 
 include server/cli/run.mk
+
+# The program writes its own manual page and completions.
+bashcompletiondir = $(datadir)/bash-completion/completions
+zshcompletiondir = $(datadir)/zsh/site-functions
+fishcompletiondir = $(datadir)/fish/vendor_completions.d
+nodist_man1_MANS = server/cli/fieldprof.1
+bashcompletion_DATA = server/cli/bash/fieldprof
+zshcompletion_DATA = server/cli/zsh/_fieldprof
+fishcompletion_DATA = server/cli/fish/fieldprof.fish
+completions = $(bashcompletion_DATA) $(zshcompletion_DATA) $(fishcompletion_DATA)
+CLEANFILES += $(nodist_man1_MANS) $(completions)
+
+$(nodist_man1_MANS): fieldprof$(EXEEXT)
+	$(AM_V_GEN)./fieldprof manual >$@.new && mv $@.new $@
+$(completions): fieldprof$(EXEEXT)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && ./fieldprof completion $(notdir $(@D)) >$@.new && mv $@.new $@

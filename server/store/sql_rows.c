@@ -34,11 +34,9 @@ void row_clear(struct row *row)
     *row = (struct row){0};
 }
 
-/* Nothing gives NULL, as a missing label does in the views. */
 static void give_text(sqlite3_context *result, const char *text)
 {
-    if (text && *text)
-        sqlite3_result_text(result, text, -1, SQLITE_TRANSIENT);
+    sqlite3_result_text(result, text, -1, SQLITE_TRANSIENT);
 }
 
 /* Takes the reference. The caller frees the result. */

@@ -198,7 +198,7 @@ END_TEST
 START_TEST(each_shell_completes_commands_and_options)
 {
     static const char *const cases[][2] = {
-        {"la", "labels"},
+        {"lab", "labels"},
         {"token r", "revoke"},
         {"token add --ro", "--role"},
         {"top a=b --hide-m", "--hide-modules"},

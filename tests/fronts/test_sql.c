@@ -88,7 +88,7 @@ START_TEST(samples_and_markers_have_a_row_each)
         collector,
         "SELECT time, thread, thread_id, wait, start, stack, function, channel FROM samples "
         "WHERE version = '1.0' AND metric = 'blocked' ORDER BY start DESC LIMIT 1",
-        "[['2024-03-01T00:00:01.500Z','io',101,'io',30000000,'main;read','read',null]]");
+        "[['2024-03-01T00:00:01.500Z','io',101,'io',30000000,'main;read','read','']]");
     expect_rows(collector,
                 "SELECT DISTINCT labels ->> 'scene', function FROM samples('scene=cave')",
                 "[['cave','parse']]");
