@@ -8,7 +8,7 @@
 #include "client/markers/record.h"
 #include "client/markers/switches.h"
 
-/* The pool holds 400,000 intervals, so even the longest of these pauses rarely overflows it. */
+/* The pool holds 320,000 intervals, so even the longest of these pauses rarely overflows it. */
 #define BUSY_PAUSE_NS (10 * MILLISECOND)
 #define CALM_PAUSE_NS (100 * MILLISECOND)
 #define UNUSED_PAUSE_NS (250 * MILLISECOND)
