@@ -43,7 +43,7 @@ struct table_builder *builder_new(const struct elf_symbols *symbols)
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .text = g_string_new_len("", 1),
         .scopes = g_array_set_size(g_array_new(false, true, sizeof(struct table_scope)), 1),
-        .rows = g_array_new(false, false, sizeof(struct table_row)),
+        .rows = rows_new(),
         .stretches = g_array_new(false, false, sizeof(struct stretch)),
         .symbol_scopes = g_new0(uint32_t, symbols->symbols->len),
         .block_addresses = g_array_new(false, false, sizeof(uint64_t)),
@@ -154,7 +154,7 @@ void builder_add_unit(struct table_builder *builder, uint32_t order, const struc
     }
     g_array_append_vals(builder->rows, unit->rows->data, unit->rows->len);
     for (size_t i = first_row; i < builder->rows->len; i++) {
-        struct table_row *row = &g_array_index(builder->rows, struct table_row, i);
+        struct table_row *row = row_at(builder->rows, i);
 
         row->scope += row->scope ? base : 0;
     }
@@ -252,7 +252,7 @@ static void write_range(struct table_builder *builder, struct table_row row, uin
 static const struct table_row *stretch_rows(const struct table_builder *builder,
                                             const struct stretch *stretch)
 {
-    return &g_array_index(builder->rows, struct table_row, stretch->first_row);
+    return row_at(builder->rows, stretch->first_row);
 }
 
 static void write_stretch(struct table_builder *builder, const struct span *span)
@@ -319,7 +319,7 @@ GBytes *builder_finish(struct table_builder *builder, const char *build_id, uint
 
     write_rows(builder);
     g_array_unref(builder->rows);
-    builder->rows = g_array_new(false, false, sizeof(struct table_row));
+    builder->rows = rows_new();
     header.segment_count = segments->len;
     header.block_count = builder->block_starts->len;
     header.scope_count = builder->scopes->len;

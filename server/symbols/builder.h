@@ -20,6 +20,25 @@ uint32_t builder_text(struct table_builder *builder, const char *text);
 /* The same for readable_name() of a symbol. */
 uint32_t builder_symbol_text(struct table_builder *builder, const char *symbol);
 
+static inline GArray *rows_new(void)
+{
+    return g_array_new(false, false, sizeof(struct table_row));
+}
+
+static inline struct table_row *row_at(const GArray *rows, size_t index)
+{
+    return &g_array_index(rows, struct table_row, index);
+}
+
+/* Appends the row, in place of one at the same address. */
+static inline void rows_put(GArray *rows, struct table_row row)
+{
+    if (rows->len && row_at(rows, rows->len - 1)->address == row.address)
+        *row_at(rows, rows->len - 1) = row;
+    else
+        g_array_append_val(rows, row);
+}
+
 /* What one compilation unit says. Scopes count from 1 within it. */
 struct unit_result {
     GArray *scopes; /* struct table_scope */

@@ -1,6 +1,7 @@
 #include "server/symbols/convert.h"
 
 #include "server/symbols/builder.h"
+#include "server/symbols/dwarf_reader.h"
 
 /* objcopy closes up the offsets in a debug file's program headers. Linkers put each segment at the
  * first offset that suits its address, so they can be worked out again, up to the first writable
@@ -65,8 +66,10 @@ GBytes *symbols_convert(const struct symbol_sources *sources, GError **error)
     g_autoptr(TableBuilder) builder = builder_new(symbols);
     g_autoptr(GArray) segments = read_segments(files->pdata[0]);
     uint32_t rank = sources_rank(sources);
-    bool whole = !sources_dwarf_file(sources);
+    bool whole = true;
 
+    if (sources_dwarf_file(sources) && !dwarf_read(sources, symbols, builder, &whole, error))
+        return NULL;
     if (!whole)
         rank = rank_with_quality(rank, QUALITY_PARTIAL_DWARF);
     return builder_finish(builder, sources_build_id(sources), rank, segments, error);

@@ -35,15 +35,21 @@ int memory_file(const void *data, size_t size, GError **error)
     return -1;
 }
 
-Elf_Scn *elf_file_find(const struct elf_file *file, const char *name)
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *section)
 {
     size_t names = 0;
-    GElf_Shdr header;
 
     elf_getshdrstrndx(file->elf, &names);
+    return elf_strptr(file->elf, names, section->sh_name) ?: "";
+}
+
+Elf_Scn *elf_file_find(const struct elf_file *file, const char *name)
+{
+    GElf_Shdr header;
+
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
         if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS && header.sh_size &&
-            g_strcmp0(elf_strptr(file->elf, names, header.sh_name), name) == 0)
+            strcmp(elf_file_section_name(file, &header), name) == 0)
             return section;
     return NULL;
 }

@@ -41,6 +41,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_free)
 /* A descriptor of a file in memory with this content, or -1. */
 int memory_file(const void *data, size_t size, GError **error);
 
+/* "" if it has none. */
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *section);
+
 /* The section of this name, or NULL if there is none with content. */
 Elf_Scn *elf_file_find(const struct elf_file *file, const char *name);
 

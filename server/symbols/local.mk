@@ -6,6 +6,12 @@ libserver_a_SOURCES += \
 	server/symbols/convert.c server/symbols/convert.h \
 	server/symbols/cursor.h \
 	server/symbols/debuginfod.c server/symbols/debuginfod.h \
+	server/symbols/dwarf_lines.c server/symbols/dwarf_lines.h \
+	server/symbols/dwarf_names.c server/symbols/dwarf_names.h \
+	server/symbols/dwarf_reader.c server/symbols/dwarf_reader.h \
+	server/symbols/dwarf_scopes.c server/symbols/dwarf_scopes.h \
+	server/symbols/dwarf_sections.c server/symbols/dwarf_sections.h \
+	server/symbols/dwarf_split.c server/symbols/dwarf_split.h \
 	server/symbols/elf_file.c server/symbols/elf_file.h \
 	server/symbols/elf_symbols.c server/symbols/elf_symbols.h \
 	server/symbols/format.h \
