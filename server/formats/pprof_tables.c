@@ -1,8 +1,5 @@
 #include "server/formats/pprof_tables.h"
 
-#include <libiberty/demangle.h>
-#include <stdlib.h>
-
 struct string {
     struct span bytes;
     const char *text; /* NULL until it is needed */
@@ -126,21 +123,6 @@ static bool read_mapping(struct pprof_tables *tables, const struct protobuf_fiel
     return input_spend(tables->input, strlen(file) + strlen(build_id), error);
 }
 
-/* By pprof's convention, a name equal to the system's has yet to be demangled. */
-static const char *readable_name(struct call_tree *tree, const char *name, const char *system_name)
-{
-    if (*name && strcmp(name, system_name) != 0)
-        return name;
-
-    char *demangled = g_str_has_prefix(system_name, "_Z")
-                          ? cplus_demangle(system_name, DMGL_ANSI | DMGL_AUTO)
-                          : NULL;
-
-    name = demangled ? call_tree_text(tree, demangled, -1) : system_name;
-    free(demangled);
-    return name;
-}
-
 static bool read_function(struct pprof_tables *tables, const struct protobuf_field *field,
                           GError **error)
 {
@@ -148,11 +130,11 @@ static bool read_function(struct pprof_tables *tables, const struct protobuf_fie
 
     protobuf_integers(&tables->source, field, values, G_N_ELEMENTS(values));
 
+    /* A system name stays mangled: a made-up one can keep a demangler busy for ever. */
+    uint64_t name = values[PPROF_FUNCTION_NAME] ?: values[PPROF_FUNCTION_SYSTEM_NAME];
     struct function function = {
         .id = values[PPROF_ID],
-        .name = readable_name(tables->tree,
-                              pprof_string(tables, values[PPROF_FUNCTION_NAME], field->at),
-                              pprof_string(tables, values[PPROF_FUNCTION_SYSTEM_NAME], field->at)),
+        .name = pprof_string(tables, name, field->at),
         .file = pprof_string(tables, values[PPROF_FUNCTION_FILE], field->at),
     };
 

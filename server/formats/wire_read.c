@@ -2,6 +2,7 @@
 #include "server/formats/wire_read.h"
 
 #include "server/formats/arena.h"
+#include "server/formats/protobuf.h"
 #include "server/formats/readers.h"
 #include "server/profile/validate.h"
 
@@ -330,6 +331,19 @@ static bool read_profile(struct input *input, const Fieldprof__Wire__Profile *me
     return read;
 }
 
+/* protobuf-c doesn't say what was wrong, so this looks at least for where. */
+static bool refuse_encoding(const struct input *input, GError **error)
+{
+    struct protobuf_source source = {.start = input->data};
+    struct protobuf_cursor cursor = {{input->data, input->data + input->size}, &source};
+    struct protobuf_field field;
+
+    while (protobuf_next(&cursor, &field))
+        continue;
+    return protobuf_check(&source, error) &&
+           refuse(error, ERROR_BAD_INPUT, "the protobuf encoding inside a profile is damaged");
+}
+
 bool wire_read(struct input *input, GError **error)
 {
     g_auto(Arena) arena;
@@ -342,7 +356,7 @@ bool wire_read(struct input *input, GError **error)
     if (arena.exhausted)
         return input_spend(input, SIZE_MAX, error);
     if (!upload)
-        return refuse(error, ERROR_BAD_INPUT, "its protobuf encoding is damaged or cut short");
+        return refuse_encoding(input, error);
     if (upload->magic != WIRE_MAGIC)
         return refuse(error, ERROR_BAD_INPUT, "its magic field is missing or wrong");
     input->send_ns = upload->send_unix_ns;

@@ -1,0 +1,7 @@
+/* Unpacking, and telling the format by content. */
+#include "tests/formats/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    return fuzz_format(NULL, data, size);
+}
