@@ -68,6 +68,12 @@ void envelope_wrap(struct envelope *envelope, const void *profile, size_t size,
     envelope->size = head_size + size + tail_size;
 }
 
+void envelope_join(const struct envelope *envelope, uint8_t *bytes)
+{
+    for (int i = 0; i < ENVELOPE_PART_COUNT; i++)
+        bytes = mempcpy(bytes, envelope->parts[i].iov_base, envelope->parts[i].iov_len);
+}
+
 bool envelope_is_whole(const uint8_t *bytes, size_t size)
 {
     uint8_t head[ENVELOPE_HEAD_LIMIT];

@@ -35,6 +35,9 @@ struct envelope {
 void envelope_wrap(struct envelope *envelope, const void *profile, size_t size,
                    const uint8_t install[DELIVERY_INSTALL_ID_SIZE], const struct losses *losses);
 
+/* Copies all `size` bytes of it. */
+void envelope_join(const struct envelope *envelope, uint8_t *bytes);
+
 /* Whether these bytes are framed as one whole envelope, and so can't spoil a batch's framing. */
 bool envelope_is_whole(const uint8_t *bytes, size_t size);
 

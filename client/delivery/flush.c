@@ -129,7 +129,8 @@ static struct settings *make_settings(const struct request *request)
     int error = settings_new(&options, &settings);
 
     if (error)
-        refuse(error == -EINVAL ? "the key has a line break in it" : strerror(-error));
+        refuse(error == -EINVAL ? "the URL must be http:// or https://, and the key one line"
+                                : strerror(-error));
     if (!settings->spool_root)
         refuse("no spool: give --spool, or set HOME");
     settings->takes_unaddressed = request->options.product || request->options.spool;

@@ -1,7 +1,7 @@
 #include "client/delivery/held.h"
 
 #include <stdatomic.h>
-#include <string.h>
+
 #include <sys/mman.h>
 
 #define SLOT_COUNT 16
@@ -32,11 +32,8 @@ bool held_add(const struct envelope *envelope)
     if (profile == MAP_FAILED)
         return false;
     profile->carried = envelope->losses;
-    for (int i = 0; i < ENVELOPE_PART_COUNT; i++) {
-        memcpy(profile->envelope + profile->size, envelope->parts[i].iov_base,
-               envelope->parts[i].iov_len);
-        profile->size += envelope->parts[i].iov_len;
-    }
+    profile->size = envelope->size;
+    envelope_join(envelope, profile->envelope);
     if (place(profile))
         return true;
     held_free(profile);

@@ -35,6 +35,7 @@
     FUNCTION(LIBRARY_JANSSON, json_loadb)                                                          \
     FUNCTION(LIBRARY_JANSSON, json_unpack)                                                         \
     FUNCTION(LIBRARY_JANSSON, json_delete)                                                         \
+    FUNCTION(LIBRARY_ZSTD, ZSTD_compressBound)                                                     \
     FUNCTION(LIBRARY_ZSTD, ZSTD_compress)
 
 struct libraries {

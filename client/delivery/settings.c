@@ -13,6 +13,7 @@
 
 #define DEFAULT_SPOOL_BYTES (32u << 20)
 #define READABLE_NAME_LIMIT 40
+#define SPACES " \t\r\n"
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
 /* SSLKEYLOGFILE is left out on purpose. */
@@ -82,13 +83,33 @@ static void name_folder(char name[SETTINGS_FOLDER_NAME_SIZE], const char *readab
              (uint64_t)XXH64(text, strlen(text), 0));
 }
 
-static char *new_endpoint(bool *failed, const char *url)
+/* A value that was read from a file often ends in a line break. */
+static int length_without_last(const char *text, const char *characters)
 {
-    size_t length = strlen(url);
+    size_t length = strlen(text);
 
-    while (length && url[length - 1] == '/')
+    while (length && strchr(characters, text[length - 1]))
         length--;
-    return new_text(failed, "%.*s/api/v1/profiles", (int)length, url);
+    return (int)length;
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncasecmp(text, start, strlen(start)) == 0;
+}
+
+/* What to put before the URL. NULL if its scheme is none that a collector speaks. */
+static const char *missing_scheme(const char *url)
+{
+    if (strstr(url, "://"))
+        return starts_with(url, "http://") || starts_with(url, "https://") ? "" : NULL;
+    return starts_with(url, "localhost:") || starts_with(url, "127.0.0.1:") ? "http://"
+                                                                            : "https://";
+}
+
+static const char *after_spaces(const char *text)
+{
+    return text ? text + strspn(text, SPACES) : "";
 }
 
 static void copy_variables(bool *failed, struct settings *settings)
@@ -105,7 +126,11 @@ static void copy_variables(bool *failed, struct settings *settings)
 
 int settings_new(const struct delivery_options *options, struct settings **out)
 {
-    if (options->key && strpbrk(options->key, "\r\n"))
+    const char *url = after_spaces(options->url);
+    const char *key = after_spaces(options->key);
+    int key_length = length_without_last(key, SPACES);
+
+    if (strcspn(key, "\r\n") < (size_t)key_length || !missing_scheme(url))
         return -EINVAL;
 
     struct settings *settings = calloc(1, sizeof *settings);
@@ -118,12 +143,13 @@ int settings_new(const struct delivery_options *options, struct settings **out)
     settings->on_limits = options->on_limits;
     settings->takes_unaddressed = true;
     settings->product = new_text(&failed, "%s", options->product);
-    if (is_set(options->key))
-        settings->key = new_text(&failed, "%s", options->key);
+    if (*key)
+        settings->key = new_text(&failed, "%.*s", key_length, key);
     if (is_set(options->ca_file))
         settings->ca_file = new_absolute_path(&failed, options->ca_file);
-    if (is_set(options->url)) {
-        settings->endpoint = new_endpoint(&failed, options->url);
+    if (*url) {
+        settings->endpoint = new_text(&failed, "%s%.*s/api/v1/profiles", missing_scheme(url),
+                                      length_without_last(url, "/" SPACES), url);
         copy_variables(&failed, settings);
     }
     if (failed) {

@@ -27,8 +27,8 @@ struct settings {
         *older; /* for the sender, which keeps replaced settings while they are in use */
 };
 
-/* Reads the environment and the working directory. Returns 0, -ENOMEM, or -EINVAL for a key
- * that can't stand in a header. */
+/* Reads the environment and the working directory. Returns 0, -ENOMEM, or -EINVAL for a URL that is
+ * not HTTP or HTTPS, or a key of several lines. */
 int settings_new(const struct delivery_options *options, struct settings **out);
 
 void settings_free(struct settings *settings);

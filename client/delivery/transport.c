@@ -230,18 +230,9 @@ static bool set_conduct(struct transport *transport)
            SET(transport, CURLOPT_NOPROGRESS, 0L);
 }
 
-static bool is_http(const char *url)
-{
-    return strncasecmp(url, "http://", strlen("http://")) == 0 ||
-           strncasecmp(url, "https://", strlen("https://")) == 0;
-}
-
 struct transport *transport_open(const struct settings *settings, bool (*wanted)(void),
                                  char why[REPLY_WHY_SIZE])
 {
-    snprintf(why, REPLY_WHY_SIZE, "the collector's URL is not a valid http:// or https:// URL");
-    if (!is_http(settings->endpoint))
-        return NULL;
 
     const struct libraries *libraries = libraries_enter(settings->variables, why, REPLY_WHY_SIZE);
 
@@ -260,10 +251,9 @@ struct transport *transport_open(const struct settings *settings, bool (*wanted)
     transport->wanted = wanted;
     transport->curl = libraries->curl_easy_init();
     if (transport->curl && set_route(transport, settings) && set_trust(transport, settings) &&
-        set_headers(transport, settings->key) && set_conduct(transport)) {
-        why[0] = '\0';
+        set_headers(transport, settings->key) && set_conduct(transport))
         return transport;
-    }
+    snprintf(why, REPLY_WHY_SIZE, "the collector's URL is not valid");
     transport_close(transport);
     return NULL;
 }
@@ -321,7 +311,7 @@ struct reply transport_post(struct transport *transport, const void *upload, siz
                             size_t profiles)
 {
     struct reply reply = {.verdict = VERDICT_LATER, .why = "out of memory"};
-    size_t capacity = ZSTD_COMPRESSBOUND(size);
+    size_t capacity = transport->libraries->ZSTD_compressBound(size);
     void *body = malloc(capacity);
 
     if (body) {

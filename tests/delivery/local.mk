@@ -8,3 +8,4 @@ tests_delivery_spool_SOURCES = tests/delivery/spool.c $(delivery_test_sources)
 tests_delivery_spool_LDADD = libdelivery.a $(test_libraries)
 tests_delivery_upload_SOURCES = tests/delivery/upload.c $(delivery_test_sources)
 tests_delivery_upload_LDADD = libdelivery.a $(test_libraries)
+EXTRA_DIST += tests/delivery/fuzz_channel.c

@@ -26,10 +26,10 @@ static int flush_to(const char *url)
 START_TEST(sends_at_once_with_key_time_and_install)
 {
     g_autoptr(Mock) mock = mock_start();
-    g_autofree char *url = g_strconcat(mock->url, "/", NULL);
+    g_autofree char *url = g_strconcat(mock->url + strlen("http://"), "/\r\n", NULL);
     struct delivery_options options = options_for(url);
 
-    options.key = "secret";
+    options.key = " secret\r\n";
     ck_assert_int_eq(delivery_start(&options), 0);
     submit(1, 5, 100);
     await(mock->requests == 1 && spooled() == 0);
@@ -39,6 +39,17 @@ START_TEST(sends_at_once_with_key_time_and_install)
     ck_assert_uint_eq(strlen(install), 32);
     ck_assert_str_eq(mock->authorization, "Bearer secret");
     ck_assert_int_lt(llabs(mock->send_ns / 1000 - g_get_real_time()), 60 * G_USEC_PER_SEC);
+}
+END_TEST
+
+START_TEST(refuses_other_schemes_and_a_key_of_two_lines)
+{
+    struct delivery_options options = options_for("file:///dev/null");
+
+    ck_assert_int_eq(delivery_start(&options), -EINVAL);
+    options.url = NULL;
+    options.key = "one\nTwo: 2";
+    ck_assert_int_eq(delivery_start(&options), -EINVAL);
 }
 END_TEST
 
@@ -356,6 +367,7 @@ Suite *test_suite(void)
     TCase *tests = suite_add_case(suite, "upload");
 
     tcase_add_test(tests, sends_at_once_with_key_time_and_install);
+    tcase_add_test(tests, refuses_other_schemes_and_a_key_of_two_lines);
     tcase_add_loop_test(tests, keeps_what_was_not_acknowledged, 0, G_N_ELEMENTS(unconvincing));
     tcase_add_loop_test(tests, drops_and_counts_what_is_refused_for_good, 0, 3);
     tcase_add_test(tests, a_bad_profile_takes_no_good_one_along);
