@@ -303,13 +303,31 @@ const struct row_kind marker_rows = {
     .own_value = marker_value,
 };
 
+/* A selection renumbers threads, but takes or leaves together those that are alike. */
+static uint64_t thread_identity(const struct row *row)
+{
+    const struct thread *threads = &g_array_index(row->profile->threads, struct thread, 0);
+    g_autoptr(GString) labels = g_string_new(NULL);
+    g_autoptr(GString) others = g_string_new(NULL);
+    uint64_t earlier_twins = 0;
+
+    labels_pack(&threads[row->thread].labels, labels);
+    for (uint32_t i = 0; i < row->thread; i++) {
+        if (threads[i].id == threads[row->thread].id) {
+            labels_pack(&threads[i].labels, g_string_truncate(others, 0));
+            earlier_twins += g_string_equal(labels, others);
+        }
+    }
+    return earlier_twins << 32 | threads[row->thread].id;
+}
+
 int64_t row_id(const struct row *row)
 {
     const struct profile *profile = row->profile;
     const struct lane *lane = row->samples;
     size_t first =
         lane ? 0 : first_with(profile->markers, offsetof(struct marker, thread), row->thread);
-    uint64_t place[] = {row->thread, row->column, row->index - first, lane && lane->timed};
+    uint64_t place[] = {thread_identity(row), row->column, row->index - first, lane && lane->timed};
     g_autoptr(GString) key = g_string_new_len((const char *)place, sizeof place);
 
     g_string_append_len(key, (const char *)&profile->id, sizeof profile->id);
