@@ -61,8 +61,7 @@ static void zsh_options(const struct command *command, const GPtrArray *options)
 
         printf(" \\\n        %s", quoted);
     }
-    printf("%s\n    return ;;\n",
-           names_files(command->arguments) ? " '*:file:_files'" : " '*:argument: '");
+    puts(" '*:argument:_files'\n    return ;;");
 }
 
 static void zsh_word(const char *group, const char *word, const char *summary)
