@@ -156,7 +156,7 @@ export function FlameGraph({ look, zoom, onZoom, search, pruned, functionLink, n
         {matches && (
           <span class="badge match">
             {pruned ? "At least " : ""}
-            {formatShare(matches.total, tree.total[focus])} {pruned ? "matches" : "matched"}
+            {formatShare(matches.total, tree.total[focus])} matched
           </span>
         )}
         {zoom && (

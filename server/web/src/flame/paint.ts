@@ -2,12 +2,15 @@
 import { beginFrame, drawLabel, MIN_LABEL_WIDTH, type Size } from "../core/canvas";
 import type { Palette } from "../core/palette";
 import { holdsMatch, type Matches } from "./search";
-import { type FlameTree, nameOf, ROOT } from "./tree";
+import { type FlameTree, findChild, NO_NODE, nameOf, ROOT } from "./tree";
 
 export const ROW_HEIGHT = 19;
 const BOX_HEIGHT = ROW_HEIGHT - 1;
-/** Narrower frames are drawn as one block with their later siblings, which are narrower still. */
+/** Siblings are sorted, so after one that is narrower than this, all are. */
 const MIN_BOX_WIDTH = 2;
+const MIN_REMAINDER_LABEL_WIDTH = 120;
+/** Rounding may leave this much of a neighbour on the canvas. */
+const SLACK = 0.01;
 
 export interface Coloring {
   fill(node: number): string;
@@ -34,106 +37,112 @@ export function spanOf(tree: FlameTree, node: number): Span {
   return { start: tree.start[node], length: tree.total[node] || 1 };
 }
 
-/** The left and right of a node on the canvas, cut to its edges. */
-export function edgesOf({ tree, size }: Scene, span: Span, node: number): [number, number] {
+function edgesBetween({ size }: Scene, span: Span, start: number, end: number): [number, number] {
   const scale = size.width / span.length;
-  const left = (tree.start[node] - span.start) * scale;
-  return [Math.max(left, 0), Math.min(left + tree.total[node] * scale, size.width)];
+  return [Math.max((start - span.start) * scale, 0), Math.min((end - span.start) * scale, size.width)];
+}
+
+/** The left and right of a node on the canvas, cut to its edges. */
+export function edgesOf(scene: Scene, span: Span, node: number): [number, number] {
+  const { start, total } = scene.tree;
+  return edgesBetween(scene, span, start[node], start[node] + total[node]);
+}
+
+function isNarrow({ tree, size }: Scene, span: Span, node: number): boolean {
+  return tree.total[node] * size.width < MIN_BOX_WIDTH * span.length;
 }
 
 /** Boxes gathered by colour, since setting one costs more than filling a box. */
-class Boxes {
-  private readonly byColor = new Map<string, number[]>();
+class Drawing {
+  private readonly boxes = new Map<string, number[]>();
+  private readonly labels: { color: string; text: string; left: number; right: number; y: number }[] = [];
 
-  add(color: string, left: number, right: number, y: number): void {
-    const x = Math.round(left);
-    const boxes = this.byColor.get(color) ?? [];
-    if (boxes.push(x, y, Math.max(Math.round(right) - x, 1)) === 3) this.byColor.set(color, boxes);
+  /** Boxes of the `lowest` colour lie under all others. */
+  constructor(lowest: string) {
+    this.boxes.set(lowest, []);
   }
 
-  fill(context: CanvasRenderingContext2D): void {
-    for (const [color, boxes] of this.byColor) {
+  addBox(color: string, left: number, right: number, y: number): void {
+    const x = Math.round(left);
+    if (!this.boxes.has(color)) this.boxes.set(color, []);
+    this.boxes.get(color)?.push(x, y, Math.max(Math.round(right) - x, 1));
+  }
+
+  addLabel(color: string, text: string, left: number, right: number, y: number): void {
+    if (right - left >= MIN_LABEL_WIDTH) this.labels.push({ color, text, left, right, y });
+  }
+
+  draw(context: CanvasRenderingContext2D): void {
+    for (const [color, boxes] of this.boxes) {
       context.fillStyle = color;
       for (let at = 0; at < boxes.length; at += 3) {
         context.fillRect(boxes[at], boxes[at + 1], boxes[at + 2], BOX_HEIGHT);
       }
     }
+    for (const { color, text, left, right, y } of this.labels) {
+      context.fillStyle = color;
+      drawLabel(context, text, left, y + ROW_HEIGHT / 2, right - left);
+    }
   }
 }
 
-function isFaint({ tree, focus, matches }: Scene, node: number): boolean {
-  return matches ? !holdsMatch(matches, node) : tree.depth[node] < tree.depth[focus];
+function addFrame(scene: Scene, drawing: Drawing, node: number, left: number, right: number, y: number): void {
+  const { tree, focus, matches, palette, coloring } = scene;
+  const faint = matches ? !holdsMatch(matches, node) : tree.depth[node] < tree.depth[focus];
+  drawing.addLabel(faint ? palette.faintLabel : palette.label, nameOf(tree, node), left, right, y);
+  if (faint || matches) {
+    drawing.addBox(faint ? palette.faint : palette.match, left, right, y);
+    return;
+  }
+  const [share, color] = coloring.overlay?.(node) ?? [0, ""];
+  const split = right - share * (right - left);
+  const overlaid = share > 0.5 || Math.round(split) < Math.round(right);
+  if (!overlaid || Math.round(split) > Math.round(left)) drawing.addBox(coloring.fill(node), left, split, y);
+  if (overlaid) drawing.addBox(color, split, right, y);
 }
 
-function addBox(
-  scene: Scene,
-  boxes: Boxes,
-  node: number,
-  left: number,
-  right: number,
-  y: number,
-): void {
-  const { palette, coloring } = scene;
-  if (isFaint(scene, node)) {
-    boxes.add(palette.faint, left, right, y);
-  } else if (scene.matches) {
-    boxes.add(palette.match, left, right, y);
-  } else {
-    const [share, color] = coloring.overlay?.(node) ?? [0, ""];
-    const split = Math.round(right - share * (right - left));
-    if (split > Math.round(left) || share === 0) boxes.add(coloring.fill(node), left, split, y);
-    if (share > 0 && split < Math.round(right)) boxes.add(color, split, right, y);
+/**
+ * One block for the children that are too narrow to draw or were pruned, which keeps their time
+ * from looking like the node's own. A search still marks its matches there.
+ */
+function addRemainder(scene: Scene, drawing: Drawing, span: Span, node: number, y: number): void {
+  const { tree, matches, palette } = scene;
+  const first = findChild(tree, node, (child) => isNarrow(scene, span, child));
+  const start = first === NO_NODE ? tree.start[node] + tree.filled[node] : tree.start[first];
+  const end = tree.start[node] + tree.total[node] - tree.self[node];
+  const [left, right] = edgesBetween(scene, span, start, end);
+  if (right - left >= 1) drawing.addBox(palette.faint, left, right - 1, y);
+  if (!matches) {
+    if (right - left >= MIN_REMAINDER_LABEL_WIDTH) {
+      drawing.addLabel(palette.faintLabel, "narrower frames", left, right, y);
+    }
+    return;
+  }
+  let marked = 0;
+  for (let child = first; child !== NO_NODE && child < tree.end[node]; child = tree.end[child]) {
+    const [x] = edgesOf(scene, span, child);
+    if (x >= marked && holdsMatch(matches, child, tree.end[child])) {
+      marked = x + MIN_BOX_WIDTH;
+      drawing.addBox(palette.match, x, marked, y);
+    }
   }
 }
 
-/** Stands for a node and its later siblings. Returns the row after them. */
-function addSlivers(scene: Scene, boxes: Boxes, span: Span, node: number, y: number): number {
-  const { tree, matches, palette, size } = scene;
-  const parent = tree.parent[node];
-  const end = tree.start[parent] + tree.total[parent] - tree.self[parent];
-  const [left] = edgesOf(scene, span, node);
-  const right = Math.min(((end - span.start) * size.width) / span.length, size.width);
-  const found = matches && holdsMatch(matches, node, tree.end[parent]);
-  if (right - left >= 1 || found) boxes.add(palette.faint, left, right, y);
-  if (found) boxes.add(palette.match, left, left + MIN_BOX_WIDTH, y);
-  return tree.end[parent];
-}
-
-export function paintFlameGraph(
-  canvas: HTMLCanvasElement,
-  scene: Scene,
-  span: Span,
-  scrollTop: number,
-): void {
+export function paintFlameGraph(canvas: HTMLCanvasElement, scene: Scene, span: Span, scrollTop: number): void {
   const { tree, size, palette } = scene;
-  const context = beginFrame(canvas, size, palette.background);
-  const leastTotal = (MIN_BOX_WIDTH * span.length) / size.width;
-  const boxes = new Boxes();
-  const labelled: number[] = [];
-  const top = (node: number) => tree.depth[node] * ROW_HEIGHT - Math.round(scrollTop);
-
+  const drawing = new Drawing(palette.faint);
   for (let node = ROOT; node < tree.size; ) {
-    const y = top(node);
+    const y = tree.depth[node] * ROW_HEIGHT - Math.round(scrollTop);
     const [left, right] = edgesOf(scene, span, node);
-    if (y >= size.height || left >= size.width - 0.01) {
+    if (y >= size.height || left >= size.width - SLACK || isNarrow(scene, span, node)) {
       node = node === ROOT ? tree.size : tree.end[tree.parent[node]];
-    } else if (right <= 0.01) {
+    } else if (right <= SLACK) {
       node = tree.end[node];
-    } else if (tree.total[node] < leastTotal) {
-      node = addSlivers(scene, boxes, span, node, y);
     } else {
-      if (y > -ROW_HEIGHT) addBox(scene, boxes, node, left, right - 1, y);
-      if (y > -ROW_HEIGHT && right - left >= MIN_LABEL_WIDTH) labelled.push(node);
+      if (y > -ROW_HEIGHT) addFrame(scene, drawing, node, left, right - 1, y);
+      if (y > -2 * ROW_HEIGHT) addRemainder(scene, drawing, span, node, y + ROW_HEIGHT);
       node++;
     }
   }
-  boxes.fill(context);
-
-  for (const faint of [false, true]) {
-    context.fillStyle = faint ? palette.faintLabel : palette.label;
-    for (const node of labelled.filter((each) => isFaint(scene, each) === faint)) {
-      const [left, right] = edgesOf(scene, span, node);
-      drawLabel(context, nameOf(tree, node), left, top(node) + ROW_HEIGHT / 2, right - left);
-    }
-  }
+  drawing.draw(beginFrame(canvas, size, palette.background));
 }

@@ -18,6 +18,8 @@ export interface FlameTree extends Nodes {
   end: Int32Array;
   /** Where the node begins across the graph, in the unit of `total`. */
   start: Float64Array;
+  /** The sum of its children's totals. What that and `self` leave of its total was pruned. */
+  filled: Float64Array;
 }
 
 /** Names a node by the checksums of the names on the way to it: short enough for any link. */
@@ -44,7 +46,7 @@ export function layOut(names: string[], nodes: Nodes): FlameTree {
     end[node] ||= node + 1;
     if (node !== ROOT) end[parent[node]] ||= end[node];
   }
-  return { ...nodes, names, size, depth, end, start };
+  return { ...nodes, names, size, depth, end, start, filled };
 }
 
 export function nameOf(tree: FlameTree, node: number): string {
