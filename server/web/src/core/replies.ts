@@ -54,7 +54,7 @@ export interface FlameReply extends Head {
   names: string[];
   nodes: FlameRows & { parent: number[] };
   /** From the root down to the caller of the frame zoomed to. */
-  ancestors?: FlameRows;
+  ancestors: FlameRows;
 }
 
 export interface Point {
@@ -260,9 +260,10 @@ export interface Difference {
 }
 
 export interface MissingSymbols {
-  name: string;
+  module: string;
   build_id: string;
-  value: number;
+  /** Of the stacks that have an unnamed frame of it. */
+  total: number;
 }
 
 export type Cell = string | number | null;
@@ -291,6 +292,6 @@ export interface Replies {
   regressions: Regressions;
   markers: Judged & { markers: MarkerSummary[] };
   "flows/": Flow;
-  "symbols/missing": { modules: MissingSymbols[] };
+  "symbols/missing": { missing: MissingSymbols[] };
   "sql/schema": { tables: { name: string; description: string; columns: string[] }[] };
 }

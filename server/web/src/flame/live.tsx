@@ -1,27 +1,26 @@
 // A flame graph of the collector's data, which fetches finer detail as it is zoomed.
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
+import { ApiError } from "../core/api";
 import { type Query, useQuery } from "../core/query";
 import type { FlameReply } from "../core/replies";
-import { change, link, type Parameters, useRoute } from "../core/route";
+import { change, link, linkWith, type Parameters, useRoute } from "../core/route";
 import type { Scope } from "../core/selection";
 import { Empty, Loaded } from "../parts/panel";
 import { FlameGraph } from "./flame-graph";
 import { type Measure, plainLook } from "./look";
 import { type FlameTree, layOut, pathFromText, ROOT } from "./tree";
 
+const NOT_FOUND = 404;
+
 export function functionLink(scope: Scope | undefined): (name: string) => string {
   return (name) => link("function", { name, ...scope });
 }
 
-export function pathParameter(zoom: string | undefined): string | undefined {
-  return zoom && JSON.stringify(pathFromText(zoom));
-}
-
 /** Puts the callers of the frame zoomed to above it. */
 function treeOf({ names, nodes, ancestors }: FlameReply): FlameTree {
-  const above = ancestors?.name.length ?? 0;
-  if (!ancestors || above === 0) return layOut(names, nodes);
+  const above = ancestors.name.length;
+  if (above === 0) return layOut(names, nodes);
   return layOut(names, {
     parent: [
       ...ancestors.name.map((_, row) => row - 1),
@@ -40,14 +39,9 @@ function isPruned(tree: FlameTree): boolean {
   return shown < tree.total[ROOT];
 }
 
-/** `zoomName` is the parameter of the address that holds this graph's zoom. */
-export function useFlameQuery(
-  scope: Scope | undefined,
-  reshaping: Parameters,
-  zoomName = "zoom",
-): Query<FlameReply> {
+export function useFlameQuery(scope: Scope | undefined, reshaping: Parameters): Query<FlameReply> {
   const { parameters } = useRoute();
-  const path = pathParameter(parameters[zoomName]);
+  const path = parameters.zoom && JSON.stringify(pathFromText(parameters.zoom));
   return useQuery("flamegraph", scope && { ...scope, ...reshaping, path, limit: parameters.nodes });
 }
 
@@ -55,11 +49,10 @@ interface Props {
   query: Query<FlameReply>;
   scope: Scope | undefined;
   measure: Measure;
-  zoomName?: string;
   note?: ComponentChildren;
 }
 
-function Drawn({ reply, scope, measure, zoomName = "zoom", note }: Props & { reply: FlameReply }) {
+function Drawn({ reply, scope, measure, note }: Props & { reply: FlameReply }) {
   const { parameters } = useRoute();
   const { metric, unit } = reply;
   const tree = useMemo(() => treeOf(reply), [reply]);
@@ -68,7 +61,7 @@ function Drawn({ reply, scope, measure, zoomName = "zoom", note }: Props & { rep
     () => plainLook(tree, { metric, unit, profiles: measure.profiles }),
     [tree, measure.profiles],
   );
-  const zoom = parameters[zoomName];
+  const zoom = parameters.zoom;
   if (reply.profiles === 0)
     return <Empty>No profile matches. Widen the time range, or lift a filter.</Empty>;
   if (!tree.total[ROOT] && !zoom)
@@ -77,7 +70,7 @@ function Drawn({ reply, scope, measure, zoomName = "zoom", note }: Props & { rep
     <FlameGraph
       look={look}
       zoom={zoom}
-      onZoom={(next) => change({ [zoomName]: next })}
+      onZoom={(next) => change({ zoom: next })}
       search={parameters.search}
       pruned={pruned}
       functionLink={parameters.by ? undefined : functionLink(scope)}
@@ -87,5 +80,15 @@ function Drawn({ reply, scope, measure, zoomName = "zoom", note }: Props & { rep
 }
 
 export function LiveFlameGraph(props: Props) {
+  const { error } = props.query;
+  const { zoom } = useRoute().parameters;
+  if (error instanceof ApiError && error.status === NOT_FOUND && zoom) {
+    return (
+      <Empty>
+        The stack that was zoomed to is not in this selection.{" "}
+        <a href={linkWith({ zoom: undefined })}>Show the whole graph.</a>
+      </Empty>
+    );
+  }
   return <Loaded query={props.query}>{(reply) => <Drawn {...props} reply={reply} />}</Loaded>;
 }

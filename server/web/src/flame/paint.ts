@@ -39,7 +39,10 @@ export function spanOf(tree: FlameTree, node: number): Span {
 
 function edgesBetween({ size }: Scene, span: Span, start: number, end: number): [number, number] {
   const scale = size.width / span.length;
-  return [Math.max((start - span.start) * scale, 0), Math.min((end - span.start) * scale, size.width)];
+  return [
+    Math.max((start - span.start) * scale, 0),
+    Math.min((end - span.start) * scale, size.width),
+  ];
 }
 
 /** The left and right of a node on the canvas, cut to its edges. */
@@ -55,7 +58,13 @@ function isNarrow({ tree, size }: Scene, span: Span, node: number): boolean {
 /** Boxes gathered by colour, since setting one costs more than filling a box. */
 class Drawing {
   private readonly boxes = new Map<string, number[]>();
-  private readonly labels: { color: string; text: string; left: number; right: number; y: number }[] = [];
+  private readonly labels: {
+    color: string;
+    text: string;
+    left: number;
+    right: number;
+    y: number;
+  }[] = [];
 
   /** Boxes of the `lowest` colour lie under all others. */
   constructor(lowest: string) {
@@ -86,7 +95,14 @@ class Drawing {
   }
 }
 
-function addFrame(scene: Scene, drawing: Drawing, node: number, left: number, right: number, y: number): void {
+function addFrame(
+  scene: Scene,
+  drawing: Drawing,
+  node: number,
+  left: number,
+  right: number,
+  y: number,
+): void {
   const { tree, focus, matches, palette, coloring } = scene;
   const faint = matches ? !holdsMatch(matches, node) : tree.depth[node] < tree.depth[focus];
   drawing.addLabel(faint ? palette.faintLabel : palette.label, nameOf(tree, node), left, right, y);
@@ -97,7 +113,8 @@ function addFrame(scene: Scene, drawing: Drawing, node: number, left: number, ri
   const [share, color] = coloring.overlay?.(node) ?? [0, ""];
   const split = right - share * (right - left);
   const overlaid = share > 0.5 || Math.round(split) < Math.round(right);
-  if (!overlaid || Math.round(split) > Math.round(left)) drawing.addBox(coloring.fill(node), left, split, y);
+  if (!overlaid || Math.round(split) > Math.round(left))
+    drawing.addBox(coloring.fill(node), left, split, y);
   if (overlaid) drawing.addBox(color, split, right, y);
 }
 
@@ -128,7 +145,12 @@ function addRemainder(scene: Scene, drawing: Drawing, span: Span, node: number, 
   }
 }
 
-export function paintFlameGraph(canvas: HTMLCanvasElement, scene: Scene, span: Span, scrollTop: number): void {
+export function paintFlameGraph(
+  canvas: HTMLCanvasElement,
+  scene: Scene,
+  span: Span,
+  scrollTop: number,
+): void {
   const { tree, size, palette } = scene;
   const drawing = new Drawing(palette.faint);
   for (let node = ROOT; node < tree.size; ) {

@@ -140,12 +140,13 @@ export function LabelValues({ name, scope, optional, onPick }: LabelValuesProps)
   const reply = current(query) ?? commonest.data;
   const values = (reply?.values ?? []).map((value, index) => ({
     value,
-    text: value || "(none)",
+    text: value,
     note: formatCount(reply?.profiles[index] ?? 0, "profile"),
   }));
   if (name === "version") values.sort((a, b) => compareVersions(b.value, a.value));
   const options = containing(values, typed);
   if (optional && !typed) options.unshift({ value: undefined, text: `Any ${name}` });
+  if (reply && !typed) options.push({ value: "", text: `No ${name}` });
   if (typed && !values.some(({ value }) => value === typed))
     options.push({ value: typed, text: `Use “${typed}”` });
   return (

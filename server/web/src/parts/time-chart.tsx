@@ -9,7 +9,7 @@ import { type Fact, hideTooltip, showTooltip } from "./tooltip";
 
 const NS_PER_MS = 1e6;
 const MIN_DRAG_PIXELS = 4;
-const MIN_BARS = 30;
+const MIN_BARS = 20;
 
 export interface Series {
   label: string;
@@ -71,7 +71,7 @@ function chartOptions({
   };
   return {
     ms: 1,
-    padding: [10, 12, 0, 0],
+    padding: [10, 24, 0, 0],
     legend: { show: false },
     cursor: {
       y: false,

@@ -24,17 +24,21 @@ interface Sample extends Stretch {
 }
 
 const DEFAULT_PERIOD = 1e6;
+const TIME_RESOLUTION = 1e5;
 
 function stateOf({ metric }: Lane): State {
   return metric === "blocked" || metric === "idle" ? metric : "running";
 }
 
-/** A wait starts at its time. A running sample was taken somewhere within the time that it stands for. */
-function laneSamples(lane: Lane, period: number): Sample[] {
+/**
+ * A wait starts at its time, as does a sample of an imported file. The reporter takes a running
+ * sample somewhere within the time that it stands for.
+ */
+function laneSamples(lane: Lane, period: number, imported: boolean): Sample[] {
   const state = stateOf(lane);
   return (lane.times ?? []).map((time, index) => {
     const value = lane.unit === UNIT_TIME ? lane.values[index] : period;
-    const start = state === "running" ? time - value / 2 : time;
+    const start = state === "running" && !imported ? time - value / 2 : time;
     return {
       start: Math.max(start, 0),
       end: start + value,
@@ -57,13 +61,14 @@ function boundary(first: Sample, second: Sample): number {
 /** In time order, and never overlapping. */
 export function samplesOf(profile: Profile, thread: Thread): Sample[] {
   const period = profile.period || DEFAULT_PERIOD;
+  // A shorter gap is the timer's, or comes from rounding.
+  const jitter = Math.max(period / 2, 2 * TIME_RESOLUTION);
   const samples = thread.lanes
-    .flatMap((lane) => laneSamples(lane, period))
+    .flatMap((lane) => laneSamples(lane, period, profile.labels.trigger === "import"))
     .sort((a, b) => a.time - b.time);
   for (let index = 1; index < samples.length; index++) {
     const [first, second] = [samples[index - 1], samples[index]];
-    // A gap of less than half a sample is the timer's jitter.
-    if (second.start - first.end < period / 2) first.end = second.start = boundary(first, second);
+    if (second.start - first.end < jitter) first.end = second.start = boundary(first, second);
   }
   return samples;
 }

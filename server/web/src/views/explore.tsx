@@ -86,7 +86,6 @@ function Landmarks({ scope }: { scope?: Scope }) {
           landmarks.length ? (
             <Table
               rows={landmarks}
-              pageSize={12}
               columns={[
                 { title: "Function", kind: "wide", cell: LandmarkLink },
                 {

@@ -53,7 +53,7 @@ export function StartupChart({ startup, selector }: { startup: Startup[]; select
   if (startup.length === 0) {
     return (
       <Empty>
-        No start has been timed. Call <code>fieldprof_startup_complete()</code> when the product is
+        No start has been timed. Call <code>fieldprof_startup_done()</code> when the product is
         ready for its user.
       </Empty>
     );

@@ -31,7 +31,7 @@ function Products({
   scope: Scope;
 }) {
   const { from, until } = scope;
-  const chosen = labelValue(scope.q ?? "", "product");
+  const chosen = labelValue(scope.q ?? "", "product") ?? (count === 1 ? products[0] : undefined);
   const address = (product: string | undefined) =>
     link("", { q: productSelector(product), from, until });
   return (
@@ -120,6 +120,7 @@ export function Overview() {
   const { q, from, until } = useRoute().parameters;
   const selection = useSelection();
   const products = useQuery("labels/", { limit: SHOWN_PRODUCTS }, "product");
+  const anonymous = useQuery("summary", { q: productSelector("") });
   const product =
     q === undefined ? undefined : { q: withLabels(q, { trigger: undefined }), from, until };
   const whole = useQuery("summary", product);
@@ -129,6 +130,7 @@ export function Overview() {
     return <Loaded query={products}>{() => null}</Loaded>;
 
   const { values, profiles, count } = products.data;
+  const unlabelled = anonymous.data?.profiles ? [anonymous.data.profiles] : [];
   const legend = (
     <>
       <Swatch kind="running">Median</Swatch>
@@ -137,7 +139,12 @@ export function Overview() {
   );
   return (
     <>
-      <Products products={values} profiles={profiles} count={count} scope={{ q, from, until }} />
+      <Products
+        products={[...values, ...unlabelled.map(() => "")]}
+        profiles={[...profiles, ...unlabelled]}
+        count={count + unlabelled.length}
+        scope={{ q, from, until }}
+      />
       <div class="columns">
         <Panel title="Regressions" subtitle="costliest first, per profile">
           <Loaded query={findings}>{(reply) => <RegressionList {...reply} />}</Loaded>

@@ -8,6 +8,7 @@ import { link } from "../core/route";
 import type { Scope } from "../core/selection";
 import { Snippet } from "../parts/controls";
 import { Icon } from "../parts/icon";
+import { Empty } from "../parts/panel";
 
 const GOOD_SHARE = 0.99;
 const LISTED_MODULES = 3;
@@ -41,18 +42,18 @@ function Check({
 
 function SymbolsAdvice({ scope, total }: { scope: Scope; total: number }) {
   const modules =
-    useQuery("symbols/missing", { ...scope, limit: LISTED_MODULES }).data?.modules ?? [];
+    useQuery("symbols/missing", { ...scope, limit: LISTED_MODULES }).data?.missing ?? [];
   return (
     <>
       <p>
         Add the debug files{modules.length > 0 && " of these modules"}. They also name what is
         stored already.
       </p>
-      {modules.map(({ name, build_id, value }) => (
+      {modules.map(({ module, build_id, total: hidden }) => (
         <p key={build_id} class="module">
-          <span class="code value">{name}</span>
+          <span class="code value">{module}</span>
           <small class="code value">{build_id}</small>
-          <span>{formatShare(value, total)}</span>
+          <span>in {formatShare(hidden, total)} of stacks</span>
         </p>
       ))}
       <Snippet>{`fieldprof symbols add ${connectionOptions()} FILE…`}</Snippet>
@@ -61,6 +62,7 @@ function SymbolsAdvice({ scope, total }: { scope: Scope; total: number }) {
 }
 
 export function Quality({ summary, scope }: { summary: Summary; scope: Scope }) {
+  if (summary.total === 0) return <Empty>Nothing was sampled in this range.</Empty>;
   const { complete, named, dropped } = summary.quality;
   const losses = Object.entries(summary.quality.losses).filter(([, count]) => count > 0);
   return (

@@ -5,6 +5,7 @@ import { formatCount, formatDuration } from "../core/format";
 import { refresh, useLoad, useQuery } from "../core/query";
 import type { Cell, SqlReply } from "../core/replies";
 import { change, link, useRoute } from "../core/route";
+import { withLabels } from "../core/selector";
 import { Icon } from "../parts/icon";
 import { Empty, Loaded, Panel } from "../parts/panel";
 import { type Column, Table } from "../parts/table";
@@ -54,12 +55,22 @@ async function runStatement(body: string, signal: AbortSignal): Promise<Result> 
   return { ...(await response.json()), nanoseconds: (performance.now() - start) * 1e6 };
 }
 
-function showCell(column: string, cell: Cell) {
+/** Selects what a row says of its product, version and trigger. */
+function selectorOf(columns: string[], row: Cell[]): string {
+  const labels = ["product", "version", "trigger"].map((name) => [
+    name,
+    row[columns.indexOf(name)]?.toString(),
+  ]);
+  return withLabels("", Object.fromEntries(labels));
+}
+
+function showCell(columns: string[], row: Cell[], index: number) {
+  const [column, cell] = [columns[index], row[index]];
   if (cell === null) return <span class="soft">null</span>;
   const text = String(cell);
   if (column === "function")
     return (
-      <a href={link("function", { name: text, q: "" })} title={text}>
+      <a href={link("function", { name: text, q: selectorOf(columns, row) })} title={text}>
         {text}
       </a>
     );
@@ -75,7 +86,7 @@ function Rows({ columns, rows }: SqlReply) {
       title,
       kind: rows.some((row) => typeof row[index] === "number") ? "number" : undefined,
       key: (row) => row[index] ?? "",
-      cell: (row) => showCell(title, row[index]),
+      cell: (row) => showCell(columns, row, index),
     }),
   );
   return <Table columns={described} rows={rows} pageSize={100} />;
