@@ -38,13 +38,15 @@ static bool take_value(struct walker *walker, enum json_kind kind, struct span t
     struct json_value value = {.offset = yajl_get_bytes_consumed(walker->parser), .text = text};
     bool fits = kind == rule->kind;
 
-    if (rule->kind == KIND_NUMBER)
-        fits = fits && span_number(text, &value.number);
+    if (rule->kind == KIND_NUMBER || rule->kind == KIND_DETAIL)
+        fits = span_number(text, &value.number);
     if (rule->kind == KIND_INTEGER)
         fits = span_number(text, &value.number) && fabs(value.number) <= MAX_TOTAL &&
                value.number == (double)(int64_t)value.number;
     if (fits)
         return walker->walk->on_value(walker->walk->context, rule->place, &value, walker->error);
+    if (rule->kind == KIND_DETAIL)
+        return true;
     if (rule->key)
         return refuse(walker->error, ERROR_BAD_INPUT, "\"%s\" must be %s", rule->key,
                       kinds[rule->kind]);
@@ -94,7 +96,7 @@ static int on_start(struct walker *walker, enum json_kind kind)
     if (walker->open->len + walker->skipped_depth >= MAX_NESTING)
         return refuse(walker->error, ERROR_UNPROCESSABLE, "it nests deeper than %d levels",
                       MAX_NESTING);
-    if (!walker->next || walker->skipped_depth) {
+    if (!walker->next || walker->skipped_depth || walker->next->kind == KIND_DETAIL) {
         walker->skipped_depth++;
         return true;
     }

@@ -12,8 +12,9 @@ enum json_kind {
     KIND_OBJECT,
     KIND_ARRAY,
     KIND_TEXT,
-    KIND_NUMBER,
-    KIND_INTEGER, /* within +-2^53; may be written as text */
+    KIND_NUMBER,  /* this and the next two may be written as text */
+    KIND_INTEGER, /* within +-2^53 */
+    KIND_DETAIL,  /* a number that we can do without; anything else is passed over */
     KIND_OTHER,
 };
 

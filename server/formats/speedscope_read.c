@@ -39,7 +39,7 @@ static const struct json_rule rules[] = {
     {AT_EVENT, "at", KIND_NUMBER, AT_EVENT_TIME},
     {AT_FRAME, "name", KIND_TEXT, AT_FRAME_NAME},
     {AT_FRAME, "file", KIND_TEXT, AT_FRAME_FILE},
-    {AT_FRAME, "line", KIND_NUMBER, AT_FRAME_LINE},
+    {AT_FRAME, "line", KIND_DETAIL, AT_FRAME_LINE},
     {JSON_DOCUMENT, NULL, KIND_OBJECT, AT_FILE},
     {AT_FILE, "shared", KIND_OBJECT, AT_SHARED},
     {AT_FILE, "profiles", KIND_ARRAY, AT_PROFILES},

@@ -19,3 +19,15 @@ EXTRA_DIST += tests/formats/readers tests/formats/seeds tests/formats/fuzz.h \
 	tests/formats/fuzz_cpuprofile.c tests/formats/fuzz_folded.c tests/formats/fuzz_gperftools.c \
 	tests/formats/fuzz_import.c tests/formats/fuzz_perf.c tests/formats/fuzz_pprof.c \
 	tests/formats/fuzz_pyroscope.c tests/formats/fuzz_speedscope.c tests/formats/fuzz_wire.c
+
+# The real readers and agents, installed beside the tests that run them.
+formats_readers = tests/formats/readers-installed
+check_DATA = $(formats_readers)/installed
+$(formats_readers)/installed: $(wildcard $(srcdir)/tests/formats/readers/*)
+	$(AM_V_GEN)rm -rf $(@D) && cp -R $(srcdir)/tests/formats/readers $(@D) && chmod -R u+w $(@D)
+	$(AM_V_at)cd $(@D) && $(NPM) ci --prefer-offline --loglevel=error >/dev/null && touch $(@F)
+
+phony_targets += clean-formats-readers
+mostlyclean-am: clean-formats-readers
+clean-formats-readers:
+	rm -rf $(formats_readers)

@@ -34,8 +34,8 @@ START_TEST(the_old_format_has_timestamps)
 }
 
 #define ROOT "{'id':1,'callFrame':{'functionName':'(root)'}"
-#define A "{'id':2,'callFrame':{'functionName':'a','scriptId':7}"
-#define B "{'id':3,'callFrame':{'functionName':'b','scriptId':'7'}"
+#define A "{'id':2,'callFrame':{'functionName':'a','scriptId':7,'lineNumber':'52'}"
+#define B "{'id':3,'callFrame':{'functionName':'b','scriptId':'7','lineNumber':''}"
 #define TREE "'nodes':[" ROOT ",'children':[2]}," A ",'children':[3]}," B "}]"
 #define SAMPLES "'samples':[2,3,3],'timeDeltas':[0,1000,1000]"
 
@@ -73,7 +73,7 @@ START_TEST(speedscope_keeps_units_apart)
 #define SPEEDSCOPE(profile) "{'shared':{'frames':[{'name':'a'},{}]},'profiles':[{" profile "}]}"
 
 static const char *const damaged[][2] = {
-    {"{" TREE ",\n'samples':[2,", "line 2, offset 214: the JSON is cut short"},
+    {"{" TREE ",\n'samples':[2,", "line 2, offset 248: the JSON is cut short"},
     {"{" TREE ",\n\n'samples':[2 3]}", "line 3, offset"},
     {"{" TREE "," SAMPLES "} more", "it is not JSON"},
     {"{" TREE "}", "neither samples nor hitCount"},
