@@ -20,7 +20,7 @@ phony_targets = print-lint-flags
 BUILT_SOURCES =
 CLEANFILES = $(EXTRA_PROGRAMS)
 MAINTAINERCLEANFILES =
-EXTRA_DIST = README.md docs scripts
+EXTRA_DIST = README.md CHANGELOG.md LICENSE docs scripts
 
 include proto/local.mk
 include client/local.mk
@@ -32,6 +32,13 @@ if TESTABLE
 include tests/local.mk
 include bench/local.mk
 endif
+
+# A tarball made from a checkout has every tracked file, so tests' data needs no second list.
+dist-hook:
+	if test -e $(srcdir)/.git; then \
+		git -C $(srcdir) ls-files -z -- ':!.ci' ':!*.gitignore' | \
+			tar -c -C $(srcdir) --null -T - | tar -x -C $(distdir) --skip-old-files; \
+	fi
 
 .PHONY: $(phony_targets)
 print-lint-flags:
