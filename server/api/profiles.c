@@ -44,23 +44,17 @@ static bool list_profile(struct profile **profile, void *list, GError **error)
     return true;
 }
 
-static void count_profiles(const struct tally *tally, void *count)
-{
-    *(int64_t *)count += tally->profiles;
-}
-
 bool answer_profiles(const struct question *question, const struct api_request *request,
                      struct api_reply *reply, GError **error)
 {
     json_auto_t *list = json_array();
     struct visit visit = {.latest = DEFAULT_PROFILES, .on_profile = list_profile, .context = list};
-    int64_t count = 0;
+    size_t count = 0;
 
     if (!request_limit(request, &visit.latest, error) ||
-        !snapshot_tally(question->snapshot, &question->selection, WHOLE_RANGE, count_profiles,
-                        &count, error))
+        !query_count(question->snapshot, &question->selection, &count, error))
         return false;
-    visit.latest = MIN(visit.latest, (size_t)count);
+    visit.latest = MIN(visit.latest, count);
     if (count && !snapshot_visit(question->snapshot, &question->selection, &visit, error))
         return false;
     reply->json = json_pack("{sI sO}", "count", (json_int_t)count, "profiles", list);

@@ -1,6 +1,11 @@
 #include "server/cli/store_options.h"
 
+#include "server/profile/time_text.h"
+
 #define DEFAULT_DATABASE "fieldprof.db"
+/* Below these, a forgotten unit is far likelier than a wish. */
+#define MIN_MEMORY_BUDGET ((size_t)16 << 20)
+#define MIN_RETAINED_BYTES ((size_t)1 << 20)
 
 const struct parameter store_options[] = {
     {"db", "FILE", "The database (default " DEFAULT_DATABASE ")"},
@@ -9,6 +14,9 @@ const struct parameter store_options[] = {
 
 const struct parameter serving_store_options[] = {
     {"memory", "SIZE", "The store's memory budget (default 512M)"},
+    {"retain", "DURATION", "Remove profiles older than this, such as 90d (default: keep all)"},
+    {"retain_size", "SIZE",
+     "Remove the oldest profiles while they take more than this, symbols aside"},
     {0},
 };
 
@@ -16,7 +24,16 @@ bool invocation_store_options(const struct invocation *invocation, struct store_
                               GError **error)
 {
     const char *path = request_text(&invocation->given, "db");
+    const char *age = request_text(&invocation->given, "retain");
 
     *options = (struct store_options){.path = path ? path : DEFAULT_DATABASE};
-    return invocation_size(invocation, "memory", &options->memory_budget, error);
+    if (!invocation_size(invocation, "memory", &options->memory_budget, error) ||
+        !invocation_size(invocation, "retain_size", &options->retain_bytes, error) ||
+        (age && !duration_parse(age, &options->retain_ns, error)))
+        return false;
+    if (options->memory_budget && options->memory_budget < MIN_MEMORY_BUDGET)
+        return refuse(error, ERROR_BAD_INPUT, "--memory is at least 16M");
+    if (options->retain_bytes && options->retain_bytes < MIN_RETAINED_BYTES)
+        return refuse(error, ERROR_BAD_INPUT, "--retain-size is at least 1M");
+    return true;
 }

@@ -206,3 +206,15 @@ void overview_free(struct overview *overview)
     g_array_unref(overview->losses);
     g_free(overview);
 }
+
+static void count_profiles(const struct tally *tally, void *count)
+{
+    *(size_t *)count += tally->profiles;
+}
+
+bool query_count(struct snapshot *snapshot, const struct selection *selection, size_t *count,
+                 GError **error)
+{
+    *count = 0;
+    return snapshot_tally(snapshot, selection, WHOLE_RANGE, count_profiles, count, error);
+}

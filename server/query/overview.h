@@ -33,4 +33,8 @@ void overview_free(struct overview *overview);
 typedef struct overview Overview;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Overview, overview_free)
 
+/* The number of selected profiles. */
+bool query_count(struct snapshot *snapshot, const struct selection *selection, size_t *count,
+                 GError **error);
+
 #endif

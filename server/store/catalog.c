@@ -75,6 +75,7 @@ const struct known_labels *catalog_labels(struct catalog *catalog, uint32_t row)
     if (known)
         return known;
     known = g_new0(struct known_labels, 1);
+    known->row = row;
     g_hash_table_insert(catalog->label_sets, GUINT_TO_POINTER(row), known);
 
     sqlite3_stmt *stored = database_query(

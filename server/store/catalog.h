@@ -9,6 +9,7 @@
 /* With one bit for each of the catalog's matchers. */
 struct known_labels {
     struct labels labels;
+    uint32_t row;
     uint64_t present; /* the set has the matcher's label */
     uint64_t passing; /* the matcher accepts its value, or its absence */
 };

@@ -84,6 +84,9 @@ static int bind(sqlite3_stmt *statement, int place, const struct argument *argum
         return sqlite3_bind_double(statement, place, argument->real);
     case ARGUMENT_TEXT:
         return sqlite3_bind_text(statement, place, argument->blob.data, -1, SQLITE_STATIC);
+    case ARGUMENT_POINTER:
+        return sqlite3_bind_pointer(statement, place, argument->pointer.address,
+                                    argument->pointer.type, NULL);
     default:
         return sqlite3_bind_blob64(statement, place, argument->blob.data, argument->blob.size,
                                    SQLITE_STATIC);
@@ -146,6 +149,15 @@ int64_t database_inserted_row(struct database *database, sqlite3_stmt *insert)
     if (database->failure || sqlite3_changes(database->connection) == 0)
         return 0;
     return sqlite3_last_insert_rowid(database->connection);
+}
+
+void database_define(struct database *database, const char *name, int argument_count,
+                     void (*function)(sqlite3_context *, int, sqlite3_value **))
+{
+    if (!database_integer(database, "SELECT 1 FROM pragma_function_list WHERE name = ?",
+                          SQL_TEXT(name)))
+        note_result(database, sqlite3_create_function(database->connection, name, argument_count,
+                                                      SQLITE_UTF8, NULL, function, NULL, NULL));
 }
 
 void database_script(struct database *database, const char *sql)

@@ -40,6 +40,7 @@ enum argument_type {
     ARGUMENT_REAL,
     ARGUMENT_TEXT,
     ARGUMENT_BLOB,
+    ARGUMENT_POINTER,
 };
 
 /* Text and blobs are not copied, and a NULL pointer is SQL's NULL. */
@@ -49,6 +50,10 @@ struct argument {
         int64_t integer;
         double real;
         struct blob blob;
+        struct {
+            void *address;
+            const char *type;
+        } pointer;
     };
 };
 
@@ -56,6 +61,8 @@ struct argument {
 #define SQL_REAL(value) ((struct argument){ARGUMENT_REAL, .real = (value)})
 #define SQL_TEXT(text) ((struct argument){ARGUMENT_TEXT, .blob = {(text), 0}})
 #define SQL_BLOB(data, size) ((struct argument){ARGUMENT_BLOB, .blob = {(data), (size)}})
+#define SQL_POINTER(address, type)                                                                 \
+    ((struct argument){ARGUMENT_POINTER, .pointer = {(address), (type)}})
 #define SQL_BYTES(string) SQL_BLOB((string)->str, (string)->len)
 
 /* Starts a statement. `sql` is a literal; starting it again ends its earlier run. */
@@ -83,6 +90,10 @@ void database_append_integers(struct database *database, GArray *array, sqlite3_
 #define database_insert(database, ...)                                                             \
     database_inserted_row(database, database_query(database, __VA_ARGS__))
 int64_t database_inserted_row(struct database *database, sqlite3_stmt *insert);
+
+/* Adds an SQL function, unless the connection has it already. */
+void database_define(struct database *database, const char *name, int argument_count,
+                     void (*function)(sqlite3_context *, int, sqlite3_value **));
 
 /* Runs several statements, without keeping them. */
 void database_script(struct database *database, const char *sql);

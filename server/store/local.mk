@@ -7,6 +7,7 @@ libserver_a_SOURCES += \
 	server/store/filter.c server/store/filter.h \
 	server/store/id_map.c server/store/id_map.h \
 	server/store/ingest.c server/store/ingest.h \
+	server/store/inspect.c \
 	server/store/intern.c server/store/intern.h \
 	server/store/intern_stacks.c server/store/intern_stacks.h \
 	server/store/load_profile.c server/store/load_profile.h \
@@ -23,11 +24,14 @@ libserver_a_SOURCES += \
 	server/store/read_sums.c \
 	server/store/read_tallies.c \
 	server/store/record.c server/store/record.h \
+	server/store/removal.c server/store/removal.h \
 	server/store/resolver.c server/store/resolver.h \
+	server/store/retention.c server/store/retention.h \
 	server/store/roll.c server/store/roll.h \
 	server/store/shape.c server/store/shape.h \
 	server/store/snapshot.c \
 	server/store/store.c server/store/store.h \
+	server/store/sweep.c server/store/sweep.h \
 	server/store/writer.c server/store/writer.h \
 	server/store/instance.h server/store/read.h
 

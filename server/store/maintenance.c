@@ -2,7 +2,9 @@
 
 #include "server/store/naming.h"
 #include "server/store/publish.h"
+#include "server/store/retention.h"
 #include "server/store/roll.h"
+#include "server/store/sweep.h"
 
 #include <stdatomic.h>
 
@@ -14,8 +16,9 @@
 struct maintenance {
     struct store *store;
     pthread_t thread;
-    pthread_mutex_t work_lock; /* held while catching up */
-    atomic_bool written;       /* since the last roll began */
+    pthread_mutex_t work_lock; /* held while catching up, and guards `retention` */
+    struct retention retention;
+    atomic_bool written; /* since the last roll began */
     atomic_bool stopping;
     pthread_mutex_t lock; /* for waking */
     pthread_cond_t wake;
@@ -37,6 +40,27 @@ static bool catch_up(struct maintenance *maintenance, bool publish, GError **err
 bool maintenance_catch_up(struct maintenance *maintenance, GError **error)
 {
     return catch_up(maintenance, true, error);
+}
+
+bool maintenance_tidy(struct maintenance *maintenance, GError **error)
+{
+    pthread_mutex_lock(&maintenance->work_lock);
+
+    bool swept = sweep(maintenance->store, error);
+
+    pthread_mutex_unlock(&maintenance->work_lock);
+    return swept && catch_up(maintenance, true, error) &&
+           release_free_pages(maintenance->store->writer, error);
+}
+
+static bool retain(struct maintenance *maintenance, bool *removed_any, GError **error)
+{
+    pthread_mutex_lock(&maintenance->work_lock);
+
+    bool done = retention_apply(&maintenance->retention, maintenance->store, removed_any, error);
+
+    pthread_mutex_unlock(&maintenance->work_lock);
+    return done;
 }
 
 /* Sleeps until there is work, and then for the interval. Returns false when it is time to stop. */
@@ -68,15 +92,22 @@ static void *maintain(void *context)
     /* The first turn finishes whatever a crash left undone. */
     for (bool work_is_left = true; wait_for_turn(maintenance, work_is_left);) {
         g_autoptr(GError) error = NULL;
+        bool removed_any = false;
         bool publish = g_get_monotonic_time() >= next_publication_us;
 
         if (publish)
             next_publication_us = g_get_monotonic_time() + PUBLISH_INTERVAL_S * G_USEC_PER_SEC;
         maintenance->written = false;
-        if (!catch_up(maintenance, publish, &error) && !failing)
-            g_warning("rollups and SQL views are falling behind: %s", error->message);
-        failing = error != NULL;
-        work_is_left = failing || !publish;
+
+        bool done = retain(maintenance, &removed_any, &error) &&
+                    catch_up(maintenance, publish || removed_any, &error);
+
+        if (!done && !failing)
+            g_warning("retention, rollups and the SQL views are falling behind: %s",
+                      error->message);
+        failing = !done;
+        /* Profiles grow old without any write. */
+        work_is_left = failing || !publish || removed_any || maintenance->store->options.retain_ns;
     }
     return NULL;
 }

@@ -1,5 +1,5 @@
-/* The thread that follows up on writes: renaming, rollups and the SQL views. No query waits for
- * it, since queries read whatever is not yet rolled up from the profiles themselves. */
+/* The thread that follows up on writes: retention, renaming, rollups and the SQL views. No query
+ * waits for it, since queries read whatever is not yet rolled up from the profiles themselves. */
 #ifndef FIELDPROF_STORE_MAINTENANCE_H
 #define FIELDPROF_STORE_MAINTENANCE_H
 
@@ -15,5 +15,8 @@ void maintenance_notify(struct maintenance *maintenance);
 
 /* Does all that is pending, now, on the caller's thread. */
 bool maintenance_catch_up(struct maintenance *maintenance, GError **error);
+
+/* Removes unused rows and free pages, and then catches up, on the caller's thread. */
+bool maintenance_tidy(struct maintenance *maintenance, GError **error);
 
 #endif

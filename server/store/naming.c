@@ -183,8 +183,5 @@ static void rename_some(struct transaction *transaction, void *context)
 
 bool naming_catch_up(struct writer *writer, GError **error)
 {
-    for (bool more = true; more;)
-        if (!writer_run(writer, rename_some, &more, error))
-            return false;
-    return true;
+    return writer_repeat(writer, rename_some, error);
 }

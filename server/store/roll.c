@@ -369,10 +369,21 @@ static void roll_some(struct transaction *transaction, void *context)
 
 bool roll_catch_up(struct writer *writer, GError **error)
 {
-    for (bool more = true; more;)
-        if (!writer_run(writer, roll_some, &more, error))
-            return false;
-    return true;
+    return writer_repeat(writer, roll_some, error);
+}
+
+static void reset(struct transaction *transaction, void *context)
+{
+    (void)context;
+    database_script(
+        transaction->database,
+        "DELETE FROM rollups; DELETE FROM census; DELETE FROM series; DELETE FROM published;"
+        "UPDATE profile_heads SET bypass = 0 WHERE bypass; UPDATE state SET rolled_until = 0");
+}
+
+bool roll_reset(struct writer *writer, GError **error)
+{
+    return writer_run(writer, reset, NULL, error);
 }
 
 size_t roll_back_out(struct transaction *transaction, const int64_t *profiles, size_t count)

@@ -10,6 +10,9 @@ bool is_rollup_label(const char *name);
 /* Rolls up the profiles stored so far, in transactions short enough for ingest to go on. */
 bool roll_catch_up(struct writer *writer, GError **error);
 
+/* Empties the rollups, so that the next roll starts from the first profile. */
+bool roll_reset(struct writer *writer, GError **error);
+
 /* Takes out of the rollups as many of these profiles as suits one transaction, from the first on,
  * and returns how many. The caller must delete those. Unrolled and missing ones are harmless. */
 size_t roll_back_out(struct transaction *transaction, const int64_t *profiles, size_t count);

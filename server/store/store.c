@@ -6,6 +6,8 @@
 #include "server/store/maintenance.h"
 #include "server/store/migrate.h"
 #include "server/store/naming.h"
+#include "server/store/removal.h"
+#include "server/store/roll.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -158,6 +160,25 @@ bool store_add(struct store *store, struct profile *const *profiles, size_t coun
         return false;
     maintenance_notify(store->maintenance);
     return true;
+}
+
+bool store_delete(struct store *store, const struct selection *selection, size_t *deleted,
+                  GError **error)
+{
+    *deleted = 0;
+
+    bool removed = remove_selected(store, selection, false, deleted, error);
+
+    if (!store->maintenance)
+        return removed;
+    maintenance_notify(store->maintenance);
+    /* Also when nothing matched, so that asking again finishes a deletion that was cut short. */
+    return removed && maintenance_tidy(store->maintenance, error);
+}
+
+bool store_rebuild(struct store *store, GError **error)
+{
+    return roll_reset(store->writer, error) && maintenance_catch_up(store->maintenance, error);
 }
 
 struct symbols_job {

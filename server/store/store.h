@@ -21,6 +21,9 @@ struct store_options {
     bool read_only;
     bool keep_warm;       /* for a collector: load stacks ahead of the first query */
     size_t memory_budget; /* 0 for the default */
+    /* Remove profiles older than this, and the oldest while they take more room. 0 keeps all. */
+    int64_t retain_ns;
+    size_t retain_bytes;
 };
 
 struct store;
@@ -92,6 +95,20 @@ struct selection {
     const char *marker;               /* only the time inside markers of this name */
     bool scale_to_fleet;              /* divide startup and periodic values by their probability */
 };
+
+/* Removes the selected profiles whole, with all that only they used, and shrinks the file. Heeds
+ * neither `marker` nor `scale_to_fleet`. The caller should hold no snapshot. */
+bool store_delete(struct store *store, const struct selection *selection, size_t *deleted,
+                  GError **error);
+
+/* Makes the rollups anew. */
+bool store_rebuild(struct store *store, GError **error);
+
+/* Writes a consistent copy of the file to a path that doesn't exist yet. */
+bool store_backup(const struct store *store, const char *path, GError **error);
+
+/* Reads everything. Returns what is wrong (char *), and the number of profiles. */
+GPtrArray *snapshot_check(struct snapshot *snapshot, size_t *profiles);
 
 /* Whether a selection's `metric` means this one. */
 bool metric_is_selected(const struct metric *metric, const char *wanted);

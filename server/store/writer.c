@@ -176,6 +176,14 @@ bool writer_run(struct writer *writer, write_job *job, void *context, GError **e
     return !request.error;
 }
 
+bool writer_repeat(struct writer *writer, write_job *job, GError **error)
+{
+    for (bool more = true; more;)
+        if (!writer_run(writer, job, &more, error))
+            return false;
+    return true;
+}
+
 void writer_checkpoint(struct writer *writer)
 {
     writer_run(writer, NULL, NULL, NULL);

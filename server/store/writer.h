@@ -27,6 +27,9 @@ void writer_stop(struct writer *writer);
 /* Returns once the job's work is durable, or undone. */
 bool writer_run(struct writer *writer, write_job *job, void *context, GError **error);
 
+/* Runs a job, whose context is a bool, in one transaction after another while it sets that. */
+bool writer_repeat(struct writer *writer, write_job *job, GError **error);
+
 /* Copies the write-ahead log into the file and empties it, if readers allow. */
 void writer_checkpoint(struct writer *writer);
 
