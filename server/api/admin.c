@@ -1,9 +1,8 @@
 /* An operator's operations: deleting, checking, and limiting what reporters sample. */
 #include "server/api/request.h"
+#include "server/api/upload.h"
 
 #include <string.h>
-
-#define SAMPLING_RECORDS "sampling"
 
 static bool run_delete(struct store *store, const struct api_request *request,
                        struct api_reply *reply, GError **error)

@@ -46,7 +46,8 @@ static bool read_details(const struct api_request *request, struct upload_detail
 static void add_sampling(struct store *store, const char *product, json_t *reply)
 {
     g_autoptr(Snapshot) snapshot = store_snapshot(store, NULL);
-    g_autoptr(GHashTable) records = snapshot ? snapshot_records(snapshot, "sampling", NULL) : NULL;
+    g_autoptr(GHashTable) records =
+        snapshot ? snapshot_records(snapshot, SAMPLING_RECORDS, NULL) : NULL;
     const char *document = records ? g_hash_table_lookup(records, product) : NULL;
 
     if (document)

@@ -104,8 +104,8 @@ const struct command admin_commands[] = {
         .summary = "Lower or pause a product's sampling",
         .description =
             "Reporters learn the limits from the reply to their next upload, and never sample more "
-            "than "
-            "their host asked. The options replace the product's limits; giving none lifts them.",
+            "than their host asked. The options replace the product's limits; giving none lifts "
+            "them.",
         .examples = "fieldprof sampling set editor --fraction 0.1\n"
                     "fieldprof sampling set editor",
         .operation = "POST sampling",
@@ -117,8 +117,8 @@ const struct command admin_commands[] = {
         .arguments = "[SELECTOR]",
         .summary = "Delete profiles",
         .description = "A profile goes whole if the selector matches any of its threads. Its part "
-                       "in the rollups, and "
-                       "the stacks and labels that only it used, go with it, and the file shrinks.",
+                       "in the rollups, and the stacks and labels that only it used, go with it, "
+                       "and the file shrinks.",
         .examples = "fieldprof delete install=5f0c6d2e9a714b38a1c4e07d2b96f813\n"
                     "fieldprof delete --until now-90d --dry-run",
         .operation = "DELETE profiles",
@@ -136,8 +136,7 @@ const struct command admin_commands[] = {
         .name = "check",
         .summary = "Look for damage in the database",
         .description = "Reads every page and every profile, and compares the rollups with the "
-                       "profiles. Exits with 1 "
-                       "if anything is wrong.",
+                       "profiles. Exits with 1 if anything is wrong.",
         .operation = "GET check",
         .show = show_check,
         .run = run_check,
