@@ -3,13 +3,19 @@
 #include <inttypes.h>
 #include <math.h>
 
+static bool wants_profile(const struct profile *head, void *context)
+{
+    const struct reading *reading = context;
+
+    return !reading->wants || reading->wants(head, reading->context);
+}
+
 static bool take_profile(struct profile **profile, void *context, GError **error)
 {
     const struct reading *reading = context;
 
     (void)error;
-    if (!reading->wants || reading->wants(*profile, reading->context))
-        reading->take(*profile, reading->context);
+    reading->take(*profile, reading->context);
     return true;
 }
 
@@ -19,6 +25,7 @@ bool read_profiles_of(struct snapshot *snapshot, const struct selection *selecti
     struct visit visit = {
         .parts = reading->parts,
         .grouping = GROUP_BY_NAME,
+        .wants = wants_profile,
         .on_profile = take_profile,
         .context = (void *)reading,
     };
