@@ -21,32 +21,32 @@
 /* Bins reach this far beyond the 99th percentile; the last takes any longer tail. */
 #define TAIL_REACH 2
 
-static void follow_tree(struct watch *watch, const struct call_tree *tree)
+static void follow_tree(struct probe *probe, const struct call_tree *tree)
 {
-    guint node = watch->holds->len;
+    guint node = probe->holds->len;
 
-    g_byte_array_set_size(watch->holds, tree->node_count);
+    g_byte_array_set_size(probe->holds, tree->node_count);
     for (; node < tree->node_count; node++) {
-        guint8 *holds = watch->holds->data;
+        guint8 *holds = probe->holds->data;
 
         holds[node] = node != ROOT_NODE &&
-                      ((watch->measure == MEASURE_TOTAL && holds[tree->nodes[node].parent]) ||
-                       strcmp(call_tree_frame_of(tree, node)->name, watch->function) == 0);
+                      ((probe->measure == MEASURE_TOTAL && holds[tree->nodes[node].parent]) ||
+                       strcmp(call_tree_frame_of(tree, node)->name, probe->function) == 0);
     }
 }
 
-void watch_add(struct watch *watch, struct observations *observations,
+void probe_add(struct probe *probe, struct observations *observations,
                const struct profile *profile)
 {
     struct occurrence *occurrence = observations_enter(observations, profile);
 
     if (!occurrence)
         return;
-    if (!watch->function) {
+    if (!probe->function) {
         occurrence->watched = occurrence->total;
         return;
     }
-    follow_tree(watch, profile->tree);
+    follow_tree(probe, profile->tree);
     for (guint i = 0; i < profile->lanes->len; i++) {
         const struct lane *lane = profile->lanes->pdata[i];
 
@@ -54,7 +54,7 @@ void watch_add(struct watch *watch, struct observations *observations,
             int64_t sum = 0;
 
             for (size_t row = 0; row < lane->count; row++)
-                sum += watch->holds->data[lane->nodes[row]] * lane->columns[j].values[row];
+                sum += probe->holds->data[lane->nodes[row]] * lane->columns[j].values[row];
             occurrence->watched += sum;
         }
     }

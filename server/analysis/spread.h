@@ -5,7 +5,7 @@
 #include "server/analysis/sample_table.h"
 
 /* Measures a function in each profile. */
-struct watch {
+struct probe {
     const char *function; /* NULL for all of the profile's time */
     enum measure measure;
     GByteArray *holds; /* by node: whether its time is the function's. Starts empty. */
@@ -13,7 +13,7 @@ struct watch {
 
 /* Adds the profile, without its samples, and with the function's time as `watched`. Every profile
  * must have the same tree. */
-void watch_add(struct watch *watch, struct observations *observations,
+void probe_add(struct probe *probe, struct observations *observations,
                const struct profile *profile);
 
 struct bin {

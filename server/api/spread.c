@@ -7,7 +7,7 @@
 #define MAX_SHARED_LABELS 10
 
 struct watching {
-    struct watch watch;
+    struct probe probe;
     struct observations *observations;
 };
 
@@ -20,7 +20,7 @@ static void take(const struct profile *profile, void *context)
 {
     struct watching *watching = context;
 
-    watch_add(&watching->watch, watching->observations, profile);
+    probe_add(&watching->probe, watching->observations, profile);
 }
 
 static void add_percentiles(json_t *answer, const struct spread *spread)
