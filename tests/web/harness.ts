@@ -8,7 +8,11 @@ import { type Browser, chromium, type Page } from "playwright-core";
 
 const PROGRAM = resolve("fieldprof");
 
-export async function run(program: string, args: string[], env: Record<string, string> = {}): Promise<string> {
+export async function run(
+  program: string,
+  args: string[],
+  env: Record<string, string> = {},
+): Promise<string> {
   const options = { env: { ...process.env, ...env }, maxBuffer: 2 ** 28 };
   return (await promisify(execFile)(program, args, options)).stdout;
 }
@@ -38,7 +42,11 @@ export class Collector {
   }
 
   /** A request with a body is a POST. */
-  async ask<Reply>(path: string, parameters: Record<string, string> = {}, body?: string): Promise<Reply> {
+  async ask<Reply>(
+    path: string,
+    parameters: Record<string, string> = {},
+    body?: string,
+  ): Promise<Reply> {
     const address = `${this.url}/api/v1/${path}?${new URLSearchParams(parameters)}`;
     const response = await fetch(address, { method: body ? "POST" : "GET", body });
     if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
@@ -55,7 +63,10 @@ export class Collector {
 }
 
 export function launchChromium(): Promise<Browser> {
-  return chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium", args: ["--disable-gpu"] });
+  return chromium.launch({
+    executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium",
+    args: ["--disable-gpu"],
+  });
 }
 
 /** Waits until the page has drawn something and nothing on it is loading. */

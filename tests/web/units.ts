@@ -3,13 +3,25 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { toCsv } from "../../server/web/src/core/csv";
 import { axisTicks, formatShare, formatValue } from "../../server/web/src/core/format";
+import { formsOf, listedName } from "../../server/web/src/core/names";
 import { compareVersions } from "../../server/web/src/core/order";
 import type { Lane, Profile } from "../../server/web/src/core/replies";
 import { labelValue, parseSelector, withLabels } from "../../server/web/src/core/selector";
 import { functionRows, invertedTree, sortedTree } from "../../server/web/src/flame/reshape";
 import { findMatches } from "../../server/web/src/flame/search";
-import { checksum, type FlameTree, follow, nameOf, nodeAt, pathFromText, pathOf, pathToText, ROOT } from "../../server/web/src/flame/tree";
+import {
+  checksum,
+  type FlameTree,
+  follow,
+  nameOf,
+  nodeAt,
+  pathFromText,
+  pathOf,
+  pathToText,
+  ROOT,
+} from "../../server/web/src/flame/tree";
 import { samplesOf, stackRows, stacksWithin } from "../../server/web/src/timeline/samples";
+import { lastOfRun } from "../../server/web/src/timeline/tracks";
 
 const SEEDS = 50;
 const NAMES = ["a", "b", "c", "d", "ü<T>"];
@@ -39,12 +51,18 @@ function randomTree(seed: number): FlameTree {
 
 /** The plain form of a tree, against which its quick algorithms are checked. */
 function stacksOf(tree: FlameTree): [frames: string[], value: number][] {
-  const frames = (node: number): string[] => (node === ROOT ? [] : [...frames(tree.parent[node]), nameOf(tree, node)]);
-  return Array.from(tree.self, (self, node): [string[], number] => [frames(node), self]).filter(([, self]) => self > 0);
+  const frames = (node: number): string[] =>
+    node === ROOT ? [] : [...frames(tree.parent[node]), nameOf(tree, node)];
+  return Array.from(tree.self, (self, node): [string[], number] => [frames(node), self]).filter(
+    ([, self]) => self > 0,
+  );
 }
 
 function totalWith(tree: FlameTree, name: string): number {
-  return stacksOf(tree).reduce((sum, [frames, value]) => sum + (frames.includes(name) ? value : 0), 0);
+  return stacksOf(tree).reduce(
+    (sum, [frames, value]) => sum + (frames.includes(name) ? value : 0),
+    0,
+  );
 }
 
 function property(name: string, check: (tree: FlameTree, seed: number) => void): void {
@@ -75,7 +93,12 @@ property("tables and searches count a recursive stack once", (tree) => {
 property("samples never overlap on a timeline, and each covers its moment", (tree, seed) => {
   const random = randomFrom(seed);
   const lanes = ["cpu", "blocked", "idle"].map((metric): Lane & { times: number[] } => ({
-    labels: {}, metric, unit: "nanoseconds", nodes: [], times: [], values: [],
+    labels: {},
+    metric,
+    unit: "nanoseconds",
+    nodes: [],
+    times: [],
+    values: [],
   }));
   for (let time = 0; time < 1000; time += 1 + random(20)) {
     const lane = lanes[random(lanes.length)];
@@ -83,7 +106,11 @@ property("samples never overlap on a timeline, and each covers its moment", (tre
     lane.values.push(1 + random(30));
     lane.nodes.push(random(tree.size));
   }
-  const profile = { period: 10, nodes: { parent: tree.parent, name: tree.name } } as Profile;
+  const profile = {
+    period: 10,
+    labels: {},
+    nodes: { parent: tree.parent, name: tree.name },
+  } as Profile;
   const samples = samplesOf(profile, { id: 1, labels: {}, lanes, markers: [] });
   assert.ok(samples.every(({ start, time, end }) => start <= time && time <= end));
   for (const row of [samples, ...stackRows(profile, samples)]) {
@@ -94,21 +121,73 @@ property("samples never overlap on a timeline, and each covers its moment", (tre
   assert.deepEqual([inside.total[ROOT], inside.blocked?.[ROOT]], [cpu + blocked, blocked]);
 });
 
+test("a frame is drawn in one piece only across short breaks, where it prevails", () => {
+  // A letter for each moment's frame.
+  const reach = (frames: string, gap: number) => {
+    const row = [...frames].map((frame, start) => ({
+      start,
+      end: start + 1,
+      node: frame.charCodeAt(0),
+      state: "running" as const,
+    }));
+    return lastOfRun(row, 0, gap, row.length);
+  };
+  assert.equal(reach("aaaabaaaabab", 1), 10);
+  assert.equal(reach("aaaaaaaabbaa", 1), 7);
+  assert.equal(reach("aaaaaaaabbaa", 2), 11);
+  assert.equal(reach("abababab", 2), 0);
+});
+
 test("a name's checksum is the standard CRC-32", () => {
   assert.equal(checksum("123456789"), 0xcbf43926);
 });
 
+test("a name is shortened by what tells least", () => {
+  const shorter = {
+    "ui::List<std::pair<int, int> >::draw(void (*)(int)) const": [
+      "ui::List::draw const",
+      "…List::draw const",
+      "…draw const",
+    ],
+    "(anonymous namespace)::Less::operator()(int)": ["Less::operator()", "…operator()"],
+    "operator<<(Stream&, Box<int>)": ["operator<<"],
+    "example.org/rpc.(*Server).serve": ["…rpc.(*Server).serve"],
+    "parse lib/parse.js:12": [],
+    "(garbage collector)": [],
+    "libc.so.6+0x2724a": [],
+  };
+  for (const [name, forms] of Object.entries(shorter))
+    assert.deepEqual(formsOf(name), [name, ...forms]);
+  assert.equal(
+    listedName("std::vector<std::pair<int, float>, std::allocator<int> >::push_back(int&&)"),
+    "std::vector<…>::push_back(…)",
+  );
+});
+
 test("selectors are read as people type them", () => {
-  assert.deepEqual(parseSelector(String.raw` { product = my app , version=~'1\..*', thread!=io, } `), [
-    { name: "product", operator: "=", value: "my app" },
-    { name: "version", operator: "=~", value: String.raw`1\..*` },
-    { name: "thread", operator: "!=", value: "io" },
-  ]);
-  for (const malformed of ["product", 'a="b', "a=b c=d", "=b"]) assert.equal(parseSelector(malformed), undefined);
+  assert.deepEqual(
+    parseSelector(String.raw` { product = my app , version=~'1\..*', thread!=io, } `),
+    [
+      { name: "product", operator: "=", value: "my app" },
+      { name: "version", operator: "=~", value: String.raw`1\..*` },
+      { name: "thread", operator: "!=", value: "io" },
+    ],
+  );
+  for (const malformed of ["product", 'a="b', "a=b c=d", "=b"])
+    assert.equal(parseSelector(malformed), undefined);
 });
 
 test("any text survives as a label's name and value", () => {
-  for (const text of ['a",b="c', "back\\slash\\", "\\n", "two\nlines", " padded ", "{}", "`'", "constructor"]) {
+  for (const text of [
+    'a",b="c',
+    "back\\slash\\",
+    "\\n",
+    "two\nlines",
+    " padded ",
+    "{}",
+    "`'",
+    "constructor",
+  ]) {
     const selector = withLabels('kept="yes"', { [text]: text });
     assert.deepEqual([labelValue(selector, text), labelValue(selector, "kept")], [text, "yes"]);
   }
@@ -118,7 +197,10 @@ test("numbers are shown in units that suit them", () => {
   const shown = [0, 999, 1_234_567, 90e9].map((value) => formatValue(value, "nanoseconds"));
   assert.deepEqual(shown, ["0", "999 ns", "1.23 ms", "1.5 min"]);
   assert.deepEqual([formatValue(1536, "bytes"), formatValue(8763, "count")], ["1.5 KiB", "8,763"]);
-  assert.deepEqual([0, 1e-6, 0.99999, 1].map((share) => formatShare(share)), ["0%", "<0.01%", ">99.9%", "100%"]);
+  assert.deepEqual(
+    [0, 1e-6, 0.99999, 1].map((share) => formatShare(share)),
+    ["0%", "<0.01%", ">99.9%", "100%"],
+  );
   assert.deepEqual(axisTicks(170e9, "nanoseconds", 3), [0, 60e9, 120e9, 180e9]);
 });
 

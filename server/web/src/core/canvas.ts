@@ -1,6 +1,7 @@
 // What the flame graph and the timeline share in drawing.
 import type { RefObject } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
+import { formsOf } from "./names";
 import { themeValue } from "./theme";
 
 export interface Size {
@@ -10,7 +11,7 @@ export interface Size {
 
 const FONT_SIZE = 12;
 const LABEL_PADDING = 4;
-export const MIN_LABEL_WIDTH = 28;
+export const MIN_LABEL_WIDTH = 36;
 
 export function canvasFont(): string {
   return `${FONT_SIZE}px ${themeValue("font")}`;
@@ -56,22 +57,32 @@ export function beginFrame(
 }
 
 const letterWidths = new Map<string, number>();
+const measuredForms = new Map<string, [text: string, width: number][]>();
 
 /** Measuring letter by letter, once, is what keeps a frame of a thousand labels cheap. */
-function shorten(context: CanvasRenderingContext2D, text: string, room: number): string {
+function widthOf(context: CanvasRenderingContext2D, text: string): number {
   let width = 0;
-  let fitting = 0;
   for (const letter of text) {
-    let letterWidth = letterWidths.get(letter);
-    if (letterWidth === undefined) {
-      letterWidth = context.measureText(letter).width;
-      letterWidths.set(letter, letterWidth);
-    }
-    width += letterWidth;
-    if (width > room) return `${text.slice(0, fitting)}…`;
-    if (width + FONT_SIZE <= room) fitting += letter.length;
+    if (!letterWidths.has(letter)) letterWidths.set(letter, context.measureText(letter).width);
+    width += letterWidths.get(letter) ?? 0;
   }
-  return text;
+  return width;
+}
+
+/** The longest form of the name that fits, or else the start of its shortest. */
+function shorten(context: CanvasRenderingContext2D, name: string, room: number): string {
+  const forms =
+    measuredForms.get(name) ?? formsOf(name).map((form) => [form, widthOf(context, form)]);
+  measuredForms.set(name, forms);
+  const fitting = forms.find(([, width]) => width <= room);
+  if (fitting) return fitting[0];
+  let [text, width] = ["", widthOf(context, "…")];
+  for (const letter of forms[forms.length - 1][0].replace(/^…/, "")) {
+    width += widthOf(context, letter);
+    if (width > room) break;
+    text += letter;
+  }
+  return `${text}…`;
 }
 
 /** Writes as much of the text as fits a box that starts at `x`, centred on `y`. */

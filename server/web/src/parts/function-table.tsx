@@ -1,5 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { formatShare, formatValue } from "../core/format";
+import { listedName } from "../core/names";
 import type { FunctionRow } from "../core/replies";
 import { nameFilter } from "../flame/search";
 import { Empty } from "./panel";
@@ -8,11 +9,11 @@ import { type Column, type Order, Table } from "./table";
 export function FunctionName({ name, href }: { name: string; href?: string }) {
   return href ? (
     <a class="code" href={href} title={name}>
-      {name}
+      {listedName(name)}
     </a>
   ) : (
     <span class="code" title={name}>
-      {name}
+      {listedName(name)}
     </span>
   );
 }

@@ -5,7 +5,8 @@ import { compareNaturally } from "../core/order";
 
 export interface Column<Row> {
   title: string;
-  cell(row: Row): ComponentChildren;
+  /** `shown` are all the rows in view, for a scale that they share. */
+  cell(row: Row, shown: Row[]): ComponentChildren;
   /** Makes the column sortable. */
   key?(row: Row): number | string;
   /** A "wide" column takes the room that the others leave, and cuts its text short. */
@@ -73,11 +74,11 @@ export function Table<Row>({ columns, rows, pageSize = 25, ...given }: Props<Row
           </tr>
         </thead>
         <tbody>
-          {sorted.slice(0, shown).map((row, rowIndex) => (
+          {sorted.slice(0, shown).map((row, rowIndex, page) => (
             <tr key={rowIndex}>
               {columns.map((column, index) => (
                 <td key={index} class={column.kind}>
-                  {column.cell(row)}
+                  {column.cell(row, page)}
                 </td>
               ))}
             </tr>

@@ -10,6 +10,8 @@ import { type Fact, hideTooltip, showTooltip } from "./tooltip";
 const NS_PER_MS = 1e6;
 const MIN_DRAG_PIXELS = 4;
 const MIN_BARS = 20;
+/** Its bars show even at zero, to tell "nothing sampled" from "no profile". */
+const FIRST_SERIES = 1;
 
 export interface Series {
   label: string;
@@ -27,12 +29,13 @@ interface Props {
 }
 
 const DAY = "{MMM} {D}";
+const SECOND = "{HH}:{mm}:{ss}";
 /** For ticks at least this many milliseconds apart: the format, then that of a new year, month and day. */
 const TIME_FORMATS = [
   [28 * 86400e3, "{MMM}", "{YYYY}", null, null, null, null, null, 0],
   [86400e3, DAY, null, null, null, null, null, null, 0],
   [60e3, "{HH}:{mm}", `${DAY} {HH}:{mm}`, null, `${DAY} {HH}:{mm}`, null, null, null, 0],
-  [1e3, "{HH}:{mm}:{ss}", null, null, null, null, null, null, 0],
+  [1e3, SECOND, `${DAY} ${SECOND}`, null, `${DAY} ${SECOND}`, null, null, null, 0],
   [1, ":{ss}.{fff}", null, null, null, null, null, null, 0],
 ];
 
@@ -108,6 +111,7 @@ function barPaths(chart: uPlot, index: number, step: number): uPlot.Series.Paths
   const x = (time: number) => Math.round(chart.valToPos(time, "x", true));
   const bottom = Math.round(chart.valToPos(0, "y", true));
   chart.data[0].forEach((middle, point) => {
+    if (index > FIRST_SERIES && !chart.data[index][point]) return;
     const left = x(middle - step / 2);
     const top = Math.min(
       Math.round(chart.valToPos(chart.data[index][point] ?? 0, "y", true)),

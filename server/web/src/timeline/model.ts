@@ -45,6 +45,21 @@ export function threadOf({ profile }: Model, marker: Marker): number {
   return profile.threads.findIndex(({ markers }) => markers.includes(marker));
 }
 
+/** The track of the thread that a link names, or else of the selected marker's, or else the first. */
+export function chooseTrack(model: Model, thread: string | undefined, selected?: Marker) {
+  const wanted = Number(thread ?? (selected && threadOf(model, selected)));
+  return model.tracks.find((track) => track.thread === wanted) ?? model.tracks[0];
+}
+
+export function rangeToText({ start, end }: Range): string {
+  return `${Math.floor(start)}_${Math.ceil(end)}`;
+}
+
+export function rangeFromText(text: string | undefined): Range | undefined {
+  const [start, end] = (text ?? "").split("_").map(Number);
+  return Number.isFinite(end - start) && start < end ? { start, end } : undefined;
+}
+
 /** A flow of the marker, or else of one inside it. */
 export function flowOf(model: Model, marker: Marker): string | undefined {
   const inside = ({ start, end }: Range) => start >= marker.start && end <= marker.end;

@@ -8,6 +8,7 @@ import {
   type Box,
   firstEndingAfter,
   isMarker,
+  lastOfRun,
   lateness,
   ROW_HEIGHT,
   type Row,
@@ -16,6 +17,8 @@ import {
 
 const BOX_HEIGHT = ROW_HEIGHT - 1;
 const MIN_LATE_WIDTH = 3;
+/** A frame that is interrupted for less than this is drawn in one piece, with room for its name. */
+const BRIDGED_PIXELS = 1.5;
 const INSTANT_RADIUS = 4;
 /** More arrows than this hide what they point at; zooming in shows them. */
 const MAX_ARROWS = 60;
@@ -99,8 +102,9 @@ export class Painter {
       index++
     ) {
       const box = boxes[index];
+      if (!row.states) index = lastOfRun(boxes, index, BRIDGED_PIXELS / this.scale, range.end);
       const left = Math.max(Math.round(this.x(box.start)), covered);
-      const right = Math.round(this.x(box.end));
+      const right = Math.round(this.x(boxes[index].end));
       // Of many boxes in one pixel one is drawn, and a late task always is.
       if (isMarker(box) && lateness(box)) covered = Math.max(right, left + MIN_LATE_WIDTH);
       else if (right > covered) covered = Math.max(right, left + 1);

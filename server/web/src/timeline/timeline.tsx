@@ -6,7 +6,7 @@ import { Swatch } from "../flame/look";
 import { nameFilter } from "../flame/search";
 import type { Fact } from "../parts/tooltip";
 import { Lanes, panned, scaled, TITLE_WIDTH } from "./lanes";
-import { type Model, stackOf, threadOf } from "./model";
+import { chooseTrack, type Model, rangeFromText, rangeToText, stackOf } from "./model";
 import { type Range, stackRows } from "./samples";
 import {
   type AnyMarker,
@@ -54,15 +54,6 @@ export function markerLink(profile: string, marker: AnyMarker): string {
     id: "profile" in marker ? marker.profile : profile,
     select: markerKey(marker),
   });
-}
-
-function rangeToText({ start, end }: Range): string {
-  return `${Math.floor(start)}_${Math.ceil(end)}`;
-}
-
-function rangeFromText(text: string | undefined): Range | undefined {
-  const [start, end] = (text ?? "").split("_").map(Number);
-  return Number.isFinite(end - start) && start < end ? { start, end } : undefined;
 }
 
 function confined({ start, end }: Range, whole: Range): Range {
@@ -125,8 +116,7 @@ export function Timeline({ model, selected, flow, functionLink }: Props) {
     !selected.instant &&
     scaled(enclosing([selected, ...flow.markers]), KEY_ZOOM);
   const [range, setRange] = useRange(around || whole, whole);
-  const wanted = Number(chosenThread ?? (selected && threadOf(model, selected)));
-  const shown = model.tracks.find(({ thread }) => thread === wanted) ?? model.tracks[0];
+  const shown = chooseTrack(model, chosenThread, selected);
   const tracks = useMemo(() => place([...model.tracks, ...flow.tracks]), [model, flow]);
   const stacks = useMemo(
     () =>

@@ -4,6 +4,7 @@ import { type Range, type Stretch, stateRow } from "./samples";
 
 export const ROW_HEIGHT = 19;
 const TRACK_PADDING = 5;
+const BREAK_PER_LENGTH = 0.25;
 
 /** A marker of this profile, or one of another that a flow leads to. */
 export type AnyMarker = Marker | FlowMarker;
@@ -151,6 +152,31 @@ export function firstEndingAfter(boxes: Box[], time: number, from = 0): number {
     else high = middle;
   }
   return low;
+}
+
+/**
+ * The last box of the same frame and state that follows `first` across breaks of at most `gap`.
+ * Each box earns the breaks after it, so that a frame is never drawn where others prevail.
+ */
+export function lastOfRun(boxes: Box[], first: number, gap: number, until: number): number {
+  const box = boxes[first];
+  if (isMarker(box)) return first;
+  let last = first;
+  let allowance = Math.min((box.end - box.start) * BREAK_PER_LENGTH, gap);
+  for (
+    let next = first + 1;
+    boxes[next]?.start <= Math.min(boxes[last].end + allowance, until);
+    next++
+  ) {
+    const { node, state, start, end } = boxes[next] as Stretch;
+    if (node !== box.node || state !== box.state) continue;
+    allowance = Math.min(
+      allowance + boxes[last].end - start + (end - start) * BREAK_PER_LENGTH,
+      gap,
+    );
+    last = next;
+  }
+  return last;
 }
 
 export function enclosing(ranges: Range[]): Range {

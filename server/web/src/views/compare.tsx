@@ -91,7 +91,6 @@ function Changes({
   }, [diff, search]);
   if (rows.length === 0)
     return <Empty>No function {search ? "matches the search" : "was sampled"}.</Empty>;
-  const reach = reachOf(rows);
   const mean = (title: string, key: (row: Change) => number): Column<Change> => ({
     title,
     kind: "number",
@@ -103,7 +102,11 @@ function Changes({
   );
   const columns: Column<Change>[] = [
     nameColumn(linkTo),
-    { title: "Verdict", cell: Verdict },
+    {
+      title: "Verdict",
+      hint: "Among many functions, some intervals miss zero by chance. A verdict allows for that.",
+      cell: Verdict,
+    },
     {
       title: "Of its",
       hint: "Its own time, or its total with what it calls",
@@ -124,7 +127,7 @@ function Changes({
       cell: (row) => colored(row, formatRelativeChange(row.delta, row.base)),
     },
     { title: "95% interval", kind: "number", cell: (row) => describeInterval(row, unit) },
-    { title: "", cell: (row) => <Whisker estimate={row} reach={reach} /> },
+    { title: "", cell: (row, shown) => <Whisker estimate={row} reach={reachOf(shown)} /> },
   ];
   return <Table columns={columns} rows={rows} pageSize={8} />;
 }
@@ -232,7 +235,11 @@ export function Compare() {
           onChange={(changes) => change({ ...changes, zoom: undefined })}
         />
       </fieldset>
-      <Panel title="What changed" subtitle="causes first" tools={tools}>
+      <Panel
+        title="What changed"
+        subtitle="causes first; verdicts allow for testing many functions at once"
+        tools={tools}
+      >
         {same && current(query) && (
           <Notes
             notes={[

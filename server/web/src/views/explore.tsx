@@ -1,5 +1,6 @@
 import { useRef } from "preact/hooks";
 import { formatCount, formatShare, formatValue } from "../core/format";
+import { listedName } from "../core/names";
 import { current, useQuery } from "../core/query";
 import type { Landmark } from "../core/replies";
 import { amend, change, linkWith, useRoute } from "../core/route";
@@ -72,7 +73,7 @@ function LandmarkLink({ name, branches }: Landmark) {
       href={linkWith({ focus: name, zoom: undefined, invert: undefined, by: undefined })}
       onClick={() => scrollTo(0, 0)}
     >
-      {name}
+      {listedName(name)}
     </a>
   );
 }
@@ -90,12 +91,14 @@ function Landmarks({ scope }: { scope?: Scope }) {
                 { title: "Function", kind: "wide", cell: LandmarkLink },
                 {
                   title: "Under it",
+                  hint: "In the profiles where it divides its time",
                   kind: "number",
                   key: (row) => row.value,
                   cell: (row) => formatValue(row.value, unit),
                 },
                 {
-                  title: "In profiles",
+                  title: "Divides in",
+                  hint: "The share of profiles where it does",
                   kind: "number",
                   key: (row) => row.profiles,
                   cell: (row) => formatShare(row.profiles, profiles),

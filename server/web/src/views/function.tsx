@@ -45,6 +45,8 @@ function Relatives({
           );
           if (rows.length === 0)
             return <Empty>No {callers ? "caller" : "callee"} was sampled.</Empty>;
+          const listed = rows.reduce((sum, row) => sum + row.total, nodes.self[FOCUS_ROW]);
+          const pruned = nodes.total[FOCUS_ROW] - listed;
           const amount = amountColumn<FunctionRow>(
             callers ? "Called from there" : "Spent there",
             (row) => row.total,
@@ -52,7 +54,14 @@ function Relatives({
             unit,
           );
           return (
-            <Table columns={[nameColumn(functionLink(scope)), amount]} rows={rows} pageSize={8} />
+            <>
+              <Table columns={[nameColumn(functionLink(scope)), amount]} rows={rows} pageSize={8} />
+              {pruned > 0 && (
+                <small class="footnote">
+                  Smaller ones, not listed: {formatValue(pruned, unit)} in all.
+                </small>
+              )}
+            </>
           );
         }}
       </Loaded>
@@ -189,6 +198,7 @@ function Heading({
       </header>
       <div class="stats">
         <Stat label={`Total ${measure.metric}`}>{show(total)}</Stat>
+        <Stat label="In its own code">{show(callees && (callees.nodes.self[FOCUS_ROW] ?? 0))}</Stat>
         <Stat label="Of the selection">
           {total === undefined ? "…" : formatShare(total, whole)}
         </Stat>

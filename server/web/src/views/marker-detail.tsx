@@ -1,18 +1,12 @@
-// The selected marker of a profile: what it is, what led to it, and what ran inside it.
-import { useMemo } from "preact/hooks";
-import { formatDuration, UNIT_TIME } from "../core/format";
+// The selected marker of a profile: what it is, and what led to it.
+import { formatDuration } from "../core/format";
 import type { Query } from "../core/query";
 import type { Flow, FlowMarker, Marker } from "../core/replies";
-import { change, useRoute } from "../core/route";
-import { FlameGraph } from "../flame/flame-graph";
-import { plainLook } from "../flame/look";
-import { sortedTree } from "../flame/reshape";
-import { ROOT } from "../flame/tree";
+import { change } from "../core/route";
 import { Icon } from "../parts/icon";
-import { Empty, Loaded, Notes, Panel } from "../parts/panel";
+import { Loaded, Notes, Panel } from "../parts/panel";
 import { type Column, Table } from "../parts/table";
-import { type Model, stackOf, threadOf } from "../timeline/model";
-import { stacksWithin } from "../timeline/samples";
+import { type Model, stackOf } from "../timeline/model";
 import { markerFacts, markerLink } from "../timeline/timeline";
 import { processTitle, threadTitle } from "../timeline/tracks";
 
@@ -66,12 +60,7 @@ export function FlowSteps({ query }: { query: Query<Flow> }) {
   );
 }
 
-interface Props {
-  model: Model;
-  marker: Marker;
-}
-
-export function MarkerFacts({ model, marker }: Props) {
+export function MarkerFacts({ model, marker }: { model: Model; marker: Marker }) {
   const clear = () => change({ select: "", zoom: undefined });
   const tools = (
     <button type="button" class="quiet" onClick={clear}>
@@ -95,32 +84,5 @@ export function MarkerFacts({ model, marker }: Props) {
         )}
       </dl>
     </Panel>
-  );
-}
-
-export function InsideMarker({
-  model,
-  marker,
-  functionLink,
-}: Props & { functionLink(name: string): string }) {
-  const { zoom, search } = useRoute().parameters;
-  const look = useMemo(() => {
-    const stacks = stacksWithin(model.profile, model.samples[threadOf(model, marker)], marker);
-    return plainLook(sortedTree(model.profile.names, stacks), {
-      metric: "wall",
-      unit: UNIT_TIME,
-      profiles: 1,
-    });
-  }, [model, marker]);
-  if (!look.tree.total[ROOT])
-    return <Empty>No sample of its thread fell inside this marker.</Empty>;
-  return (
-    <FlameGraph
-      look={look}
-      zoom={zoom}
-      onZoom={(next) => change({ zoom: next })}
-      search={search}
-      functionLink={functionLink}
-    />
   );
 }

@@ -9,14 +9,13 @@ import {
 import { current, useQuery } from "../core/query";
 import type { Difference, Marker, Profile } from "../core/replies";
 import { link, useRoute } from "../core/route";
-import { measureOf, preferredMetric } from "../core/selection";
+import { preferredMetric } from "../core/selection";
 import { withLabels } from "../core/selector";
-import { functionLink, LiveFlameGraph, useFlameQuery } from "../flame/live";
+import { functionLink } from "../flame/live";
 import { FlameSearch } from "../flame/tools";
 import { Stat } from "../parts/controls";
 import { Download } from "../parts/download";
 import { nameColumn } from "../parts/function-table";
-import { IdleNote } from "../parts/idle-note";
 import { changeClass } from "../parts/interval";
 import { LabelList } from "../parts/label-list";
 import { Empty, Loaded, Notes, Panel } from "../parts/panel";
@@ -24,7 +23,8 @@ import { type Column, Table } from "../parts/table";
 import { chooseMarker, flowOf, type Model, modelOf } from "../timeline/model";
 import { markerLink, Timeline } from "../timeline/timeline";
 import { lateness, placeFlow } from "../timeline/tracks";
-import { FlowSteps, InsideMarker, MarkerFacts } from "./marker-detail";
+import { FlowSteps, MarkerFacts } from "./marker-detail";
+import { ProfileFlameGraph } from "./profile-flame";
 
 function Heading({ profile }: { profile: Profile }) {
   const { id, labels, metrics } = profile;
@@ -144,9 +144,6 @@ function Details({ profile }: { profile: Profile }) {
 
   const summary = useQuery("summary", { profile: id }).data;
   const metric = summary && preferredMetric(summary);
-  const scope = metric === undefined ? undefined : { profile: id, metric };
-  const inside = selected && !selected.instant && select ? selected : undefined;
-  const flame = useFlameQuery(inside ? undefined : scope, {});
   const linkTo = functionLink({
     q: withLabels("", {
       product: labels.product,
@@ -170,31 +167,12 @@ function Details({ profile }: { profile: Profile }) {
         {model.late.length > 0 && <LateTasks model={model} />}
         <Peers id={id} metric={metric} />
       </div>
-      <Panel
-        title="Flame graph"
-        subtitle={
-          inside ? (
-            <>
-              inside <b class="value">{inside.name}</b>
-            </>
-          ) : (
-            "of the whole profile"
-          )
-        }
-        tools={<a href={link("explore", { profile: id })}>Explore this profile</a>}
-        class="tall"
-      >
-        {inside ? (
-          <InsideMarker model={model} marker={inside} functionLink={linkTo} />
-        ) : (
-          <LiveFlameGraph
-            query={flame}
-            scope={scope}
-            measure={measureOf(summary, metric ?? "")}
-            note={<IdleNote summary={summary} scope={scope} />}
-          />
-        )}
-      </Panel>
+      <ProfileFlameGraph
+        model={model}
+        selected={selected}
+        summary={summary}
+        functionLink={linkTo}
+      />
     </>
   );
 }
