@@ -1,0 +1,1 @@
+EXTRA_DIST += bench/web/run bench/web/dashboard.ts
