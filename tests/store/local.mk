@@ -5,8 +5,8 @@ libstoretests_a_SOURCES = \
 	tests/store/model.c tests/store/model.h
 EXTRA_DIST += tests/store/fuzz_selector.c tests/store/seeds
 
-store_tests = tests/store/test_faults tests/store/test_operation tests/store/test_selector \
-	tests/store/test_sums
+store_tests = tests/store/test_faults tests/store/test_operation tests/store/test_queries \
+	tests/store/test_selector tests/store/test_sums
 check_PROGRAMS += $(store_tests)
 TESTS += $(store_tests)
 
@@ -14,3 +14,4 @@ tests_store_test_faults_LDADD = libstoretests.a $(test_libraries)
 tests_store_test_operation_LDADD = libstoretests.a $(test_libraries)
 tests_store_test_selector_LDADD = $(test_libraries)
 tests_store_test_sums_LDADD = libstoretests.a $(test_libraries)
+tests_store_test_queries_LDADD = $(test_libraries)
