@@ -11,4 +11,6 @@ include bench/web/local.mk
 include bench/fleet/local.mk
 
 phony_targets += bench-programs
-bench-programs: all $(bench_programs)
+# Not prerequisites: `all` starts a second make, which would race with this one.
+bench-programs: all
+	$(MAKE) $(AM_MAKEFLAGS) $(bench_programs)

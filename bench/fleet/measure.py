@@ -1,0 +1,134 @@
+"""Measures the collector on a fleet's profiles, beside `go tool pprof` and ClickHouse."""
+
+import argparse
+import functools
+import pathlib
+import shutil
+import statistics
+import subprocess
+import time
+
+import corners
+from fleet import HERE, Collector, Fleet, median_milliseconds, milliseconds, upload_rate
+
+PROFILES = 100_000
+SAMPLES = PROFILES * 300
+PEER_FILES = 1000
+QUERIES = [
+    "flamegraph",
+    "functions",
+    "timeseries",
+    "timeseries?function=main",
+    "labels/version",
+    "flamegraph?q=product=cc1plus,version=1.2,trigger=startup",
+    "flamegraph?from=now-7d",
+    "flamegraph?q=cores=8,version=1.2",
+]
+
+
+@functools.cache
+def pprof_rate(build: pathlib.Path, folder: pathlib.Path) -> float:
+    files = list(pprof_files(Fleet(build, folder)).iterdir())
+    command = ["go", "tool", "pprof", "-proto", "-symbolize=none", "-output=/dev/null"]
+    rate = len(files) * 1000 / milliseconds(
+        lambda: subprocess.run([*command, *map(str, files)], check=True, capture_output=True))
+    print(f"go tool pprof merges {rate:.0f} files a second")
+    return rate
+
+
+def pprof_files(fleet: Fleet) -> pathlib.Path:
+    return fleet.made("pprof-files", f"--count={PEER_FILES}")
+
+
+def send_all(fleet: Fleet, form: str, uploads: pathlib.Path) -> pathlib.Path:
+    peer = pprof_rate(fleet.build, fleet.folder)
+    database = fleet.scratch_database()
+    fleet.add_symbols(database)
+    with fleet.serve(database) as collector:
+        rate = upload_rate(fleet.start_sending(collector, uploads))
+        print(f"ingest as {form}: {rate:.0f} profiles a second, {rate / peer:.1f} times the peer; "
+              f"{collector.peak_megabytes():.0f} MB")
+    return database
+
+
+def measure_ingest(fleet: Fleet) -> None:
+    ours = send_all(fleet, "wire", fleet.made("wire")).stat().st_size / SAMPLES
+    theirs = statistics.mean(path.stat().st_size for path in pprof_files(fleet).iterdir()) / 300
+    print(f"database: {ours:.1f} bytes a sample, 1/{theirs / ours:.1f} of pprof's {theirs:.0f}")
+
+
+def measure_pprof(fleet: Fleet) -> None:
+    send_all(fleet, "pprof", fleet.made("pprof", "--profiles=20000"))
+
+
+def clickhouse_milliseconds(fleet: Fleet) -> float:
+    def install(path: pathlib.Path) -> None:
+        subprocess.run(["npm", "install", "--silent", "--prefix", path, "chdb@3.4.0"],
+                       check=True)
+
+    script = shutil.copy(HERE / "group_by.mjs", fleet.kept("chdb", install))
+    return float(subprocess.check_output(["node", script, fleet.made("stack-ids")]))
+
+
+def measure_queries(fleet: Fleet) -> None:
+    print(f"ClickHouse's GROUP BY of {SAMPLES} stack ids: {clickhouse_milliseconds(fleet):.0f} ms")
+    for profiles in PROFILES, 10 * PROFILES:
+        with fleet.serve(fleet.database(profiles)) as collector:
+            first = milliseconds(lambda: collector.get("flamegraph"))
+            print(f"{profiles} profiles: the first flame graph after a start takes {first:.0f} ms")
+            collector.wait_until_idle()
+            for query in QUERIES:
+                print(f"{median_milliseconds(lambda: collector.get(query)):9.1f} ms  {query}")
+            print(f"{collector.peak_megabytes():9.0f} MB")
+
+
+def measure_busy(fleet: Fleet) -> None:
+    database = fleet.scratch_database()
+    uploads = fleet.made("wire", f"--first={PROFILES}")
+    shutil.copy(fleet.database(PROFILES), database)
+    with fleet.serve(database) as collector:
+        collector.wait_until_idle()
+        quiet = median_milliseconds(lambda: collector.get("flamegraph"))
+        sender = fleet.start_sending(collector, uploads)
+        times = []
+        log_bytes = 0
+        while sender.poll() is None:
+            times.append(milliseconds(lambda: collector.get("flamegraph")))
+            log_bytes = max(log_bytes, pathlib.Path(f"{database}-wal").stat().st_size)
+            time.sleep(0.3)
+        print(f"flame graph: {quiet:.0f} ms when quiet, {statistics.median(times):.0f} ms (at "
+              f"worst {max(times):.0f}) during {upload_rate(sender):.0f} uploads a second; log at "
+              f"most {log_bytes / 1e6:.0f} MB; {collector.peak_megabytes():.0f} MB of memory")
+
+
+def ask_about_everything(collector: Collector) -> None:
+    for query in "flamegraph", "functions", "labels/session", "timeseries", "profiles":
+        print(f"{milliseconds(lambda: collector.get(query)):9.0f} ms  {query}; "
+              f"at most {collector.peak_megabytes():.0f} MB so far")
+
+
+def measure_memory(fleet: Fleet) -> None:
+    uploads = fleet.made("wire", "--profiles=1000000", "--samples=5", "--ever-new")
+    database = fleet.scratch_database()
+    fleet.add_symbols(database)
+    with fleet.serve(database) as collector:
+        rate = upload_rate(fleet.start_sending(collector, uploads))
+        print(f"a million label values and five million stacks, at {rate:.0f} profiles a second: "
+              f"at most {collector.peak_megabytes():.0f} MB")
+        ask_about_everything(collector)
+
+
+def main() -> None:
+    parts = {"ingest": measure_ingest, "pprof": measure_pprof, "queries": measure_queries,
+             "busy": measure_busy, "memory": measure_memory, "corners": corners.measure}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=pathlib.Path)
+    parser.add_argument("data", type=pathlib.Path)
+    parser.add_argument("parts", nargs="*", choices=[*parts, "all"], default="all")
+    arguments = parser.parse_args()
+    for part in parts if "all" in arguments.parts else arguments.parts:
+        parts[part](Fleet(arguments.build.resolve(), arguments.data.resolve()))
+
+
+if __name__ == "__main__":
+    main()
