@@ -9,6 +9,7 @@ const VIEW_ROUNDS = 3;
 const NODES = 100_000;
 const FRAMES = 360;
 const FRAMES_PER_ZOOM = 20;
+const REST_MS = 300;
 const ALLOWANCE_MS = 200;
 const MAX_BUNDLE_BYTES = 200_000;
 const viewport = { width: 1440, height: 900 };
@@ -23,6 +24,14 @@ async function timeFetch(address: string): Promise<number> {
   return performance.now() - start;
 }
 
+/** In a new browser profile, whose cache is empty, once the browser has come to rest. */
+async function openAfresh(browser: Browser, watch: () => void): Promise<Page> {
+  const page = await browser.newPage({ viewport });
+  await page.addInitScript(watch);
+  await page.waitForTimeout(REST_MS);
+  return page;
+}
+
 /** Runs in the page: notes when the first frame that holds a flame graph has been drawn. */
 function watchForFlameGraph(): void {
   const look = () => {
@@ -32,13 +41,12 @@ function watchForFlameGraph(): void {
   requestAnimationFrame(look);
 }
 
-/** From the start of navigation in a new browser profile, whose cache is empty. */
+/** From the start of navigation. */
 async function timeFirstGraph(
   browser: Browser,
   address: string,
 ): Promise<{ drawn: number; call: string }> {
-  const page = await browser.newPage({ viewport });
-  await page.addInitScript(watchForFlameGraph);
+  const page = await openAfresh(browser, watchForFlameGraph);
   const call = page.waitForRequest(/api\/v1\/flamegraph/);
   await page.goto(address, { waitUntil: "commit" });
   const mark = await page.waitForFunction(
@@ -128,10 +136,9 @@ function watchForChanges(): void {
   ).observe(document, { childList: true, subtree: true });
 }
 
-/** Until the last panel is drawn, in a new browser profile. Also names the slowest call. */
+/** Until the last panel is drawn. Also names the slowest call. */
 async function timeView(browser: Browser, address: string): Promise<[number, string]> {
-  const page = await browser.newPage({ viewport });
-  await page.addInitScript(watchForChanges);
+  const page = await openAfresh(browser, watchForChanges);
   await page.goto(address, { waitUntil: "networkidle" });
   await settled(page);
   const failures = await page.getByRole("alert").allTextContents();

@@ -34,10 +34,13 @@ const PLAIN_SCALE: Scale = [
   [1e6, "M"],
 ];
 
-const wholeNumbers = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+/** Intl would load its tables first, which holds the first picture up by tens of milliseconds. */
+function wholeNumber(value: number): string {
+  return value.toFixed(0).replace(/\B(?=(\d{3})+$)/g, ",");
+}
 
 function threeDigits(value: number): string {
-  return Math.abs(value) >= 100 ? wholeNumbers.format(value) : String(Number(value.toPrecision(3)));
+  return Math.abs(value) >= 100 ? wholeNumber(value) : String(Number(value.toPrecision(3)));
 }
 
 export function formatValue(value: number, unit: string): string {
@@ -54,7 +57,7 @@ export function formatShare(part: number, whole = 1): string {
   const percent = whole ? (100 * part) / whole : 0;
   if (percent > 0 && percent < 0.01) return "<0.01%";
   if (percent > 99.9 && percent < 100) return ">99.9%";
-  if (percent === 0 || percent >= 100) return `${wholeNumbers.format(percent)}%`;
+  if (percent === 0 || percent >= 100) return `${wholeNumber(percent)}%`;
   return `${percent.toFixed(percent < 1 ? 2 : 1)}%`;
 }
 
@@ -73,25 +76,23 @@ export function formatRelativeChange(change: number, base: number): string {
 }
 
 export function formatCount(count: number, noun?: string): string {
-  const number = wholeNumbers.format(count);
+  const number = wholeNumber(count);
   return noun ? `${number} ${noun}${count === 1 ? "" : "s"}` : number;
 }
 
-const moments = new Intl.DateTimeFormat("en", {
-  year: "numeric",
-  month: "short",
-  day: "numeric",
-  hour: "2-digit",
-  minute: "2-digit",
-  second: "2-digit",
-  hourCycle: "h23",
-});
+let moments: Intl.DateTimeFormat | undefined;
 
 /** In the viewer's time zone. What is no moment, such as "now-7d", stays as it is. */
 export function formatMoment(moment: string | number): string {
   const date = new Date(moment);
   const isMoment = typeof moment === "number" || moment.includes("T");
-  return isMoment && Number.isFinite(date.getTime()) ? moments.format(date) : String(moment);
+  if (!isMoment || !Number.isFinite(date.getTime())) return String(moment);
+  moments ??= new Intl.DateTimeFormat("en", {
+    dateStyle: "medium",
+    timeStyle: "medium",
+    hourCycle: "h23",
+  });
+  return moments.format(date);
 }
 
 /** A step of 1, 2 or 5 times a power of ten, no smaller than `least`. */

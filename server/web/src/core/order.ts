@@ -1,9 +1,9 @@
-const naturalOrder = new Intl.Collator("en", { numeric: true });
+let naturalOrder: Intl.Collator | undefined;
 
 export function compareNaturally(a: number | string, b: number | string): number {
-  return typeof a === "number" && typeof b === "number"
-    ? a - b
-    : naturalOrder.compare(`${a}`, `${b}`);
+  if (typeof a === "number" && typeof b === "number") return a - b;
+  naturalOrder ??= new Intl.Collator("en", { numeric: true });
+  return naturalOrder.compare(`${a}`, `${b}`);
 }
 
 /** Oldest first: 1.9, 1.10-rc1, 1.10, 1.10.1. */

@@ -12,6 +12,8 @@ import { type Measure, plainLook } from "./look";
 import { type FlameTree, layOut, pathFromText, ROOT } from "./tree";
 
 const NOT_FOUND = 404;
+/** Proxies commonly refuse an address over 8 KB. A deeper zoom draws on the detail at this depth. */
+const MAX_PATH_STEPS = 500;
 
 export function functionLink(scope: Scope | undefined): (name: string) => string {
   return (name) => link("function", { name, ...scope });
@@ -41,7 +43,8 @@ function isPruned(tree: FlameTree): boolean {
 
 export function useFlameQuery(scope: Scope | undefined, reshaping: Parameters): Query<FlameReply> {
   const { parameters } = useRoute();
-  const path = parameters.zoom && JSON.stringify(pathFromText(parameters.zoom));
+  const path =
+    parameters.zoom && JSON.stringify(pathFromText(parameters.zoom).slice(0, MAX_PATH_STEPS));
   return useQuery("flamegraph", scope && { ...scope, ...reshaping, path, limit: parameters.nodes });
 }
 

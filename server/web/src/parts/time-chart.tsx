@@ -1,6 +1,6 @@
 // Bars over time, on which a range can be dragged.
 import { useLayoutEffect, useRef } from "preact/hooks";
-import uPlot from "uplot";
+import type uPlot from "uplot";
 import { canvasFont, useSize } from "../core/canvas";
 import { axisTicks, formatCount, formatMoment, formatValue } from "../core/format";
 import type { Point, Timeseries } from "../core/replies";
@@ -134,10 +134,14 @@ export function TimeChart(props: Props) {
       middles,
       ...series.map(({ value }) => reply.points.map(value)),
     ];
-    const chart = new uPlot({ ...chartOptions(props), ...size }, data, frame.current);
+    const target = frame.current;
+    // It is in the bundle, but slow to set up: the first flame graph shouldn't wait for that.
+    const chart = import("uplot").then(
+      ({ default: Chart }) => new Chart({ ...chartOptions(props), ...size }, data, target),
+    );
     return () => {
       hideTooltip();
-      chart.destroy();
+      chart.then((drawn) => drawn.destroy());
     };
   }, [reply, size, theme, unit, series.map(({ label }) => label).join()]);
   return (

@@ -1,4 +1,4 @@
-import { useRef } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { formatCount, formatShare, formatValue } from "../core/format";
 import { listedName } from "../core/names";
 import { current, useQuery } from "../core/query";
@@ -121,9 +121,12 @@ export function Explore() {
   const { scope, summary, measure } = selection;
   const flame = useFlameQuery(scope, { focus, invert, by });
   // A selection's flame graph comes first: the lesser answers would slow the collector down.
-  const drawn = useRef<string>();
-  if (!flame.loading) drawn.current = JSON.stringify(scope);
-  const later = drawn.current === JSON.stringify(scope) ? scope : undefined;
+  const asked = JSON.stringify(scope);
+  const [drawn, setDrawn] = useState<string>();
+  useEffect(() => {
+    if (!flame.loading) setDrawn(asked);
+  }, [flame.loading, asked]);
+  const later = drawn === asked ? scope : undefined;
   if (summary.data?.profiles === 0 && !Object.values(scopeOf(route)).some(Boolean))
     return <Welcome />;
 
