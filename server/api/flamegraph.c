@@ -51,11 +51,9 @@ static GArray *ancestors_of(const struct call_tree *tree, uint32_t node)
     return rows;
 }
 
-static bool find_top(const struct drawing *drawing, const struct api_request *request,
-                     uint32_t *top, GError **error)
+/* The steps point into the JSON. */
+static bool read_path(const json_t *path, struct path_step *steps, GError **error)
 {
-    json_auto_t *path = json_loads(request_text(request, "path") ?: "[]", 0, NULL);
-    g_autofree struct path_step *steps = g_new(struct path_step, json_array_size(path) + 1);
     bool valid = json_is_array(path);
 
     for (size_t i = 0; i < json_array_size(path); i++) {
@@ -64,26 +62,24 @@ static bool find_top(const struct drawing *drawing, const struct api_request *re
         steps[i] = (struct path_step){json_string_value(step), json_integer_value(step)};
         valid &= json_is_string(step) || json_is_integer(step);
     }
-    if (!valid)
-        return refuse(error, ERROR_BAD_INPUT,
-                      "path takes a JSON array of names, such as [\"main\",\"load\"]");
-    *top = flame_follow(drawing->sum->tree, drawing->totals, steps, json_array_size(path));
-    return *top != NO_NODE ||
-           refuse(error, ERROR_NOT_FOUND, "no selected stack starts with that path");
+    return valid || refuse(error, ERROR_BAD_INPUT,
+                           "path takes a JSON array of names, such as [\"main\",\"load\"]");
 }
 
 bool answer_flamegraph(const struct question *question, const struct api_request *request,
                        struct api_reply *reply, GError **error)
 {
+    json_auto_t *path = json_loads(request_text(request, "path") ?: "[]", 0, NULL);
+    g_autofree struct path_step *steps = g_new(struct path_step, json_array_size(path) + 1);
+    struct view view = {steps, json_array_size(path), DEFAULT_NODES};
     struct reshaping reshaping = question->reshaping;
-    size_t limit = DEFAULT_NODES;
 
+    if (!read_path(path, steps, error) || !request_limit(request, &view.nodes, error))
+        return false;
     reshaping.split_wall = true;
+    reshaping.view = view.nodes == SIZE_MAX ? NULL : &view;
 
-    g_autoptr(Sum) sum =
-        request_limit(request, &limit, error)
-            ? query_sum(question->snapshot, &question->selection, &reshaping, error)
-            : NULL;
+    g_autoptr(Sum) sum = query_sum(question->snapshot, &question->selection, &reshaping, error);
 
     if (!sum)
         return false;
@@ -92,12 +88,12 @@ bool answer_flamegraph(const struct question *question, const struct api_request
     g_autofree int64_t *blocked_totals =
         sum->blocked ? call_tree_totals(sum->tree, sum->blocked) : NULL;
     struct drawing drawing = {.sum = sum, .totals = totals, .blocked_totals = blocked_totals};
-    uint32_t top = ROOT_NODE;
+    uint32_t top = flame_follow(sum->tree, totals, steps, view.path_length);
 
-    if (!find_top(&drawing, request, &top, error))
-        return false;
+    if (top == NO_NODE)
+        return refuse(error, ERROR_NOT_FOUND, "no selected stack starts with that path");
 
-    g_autoptr(GArray) rows = flame_rows(sum->tree, totals, top, limit);
+    g_autoptr(GArray) rows = flame_rows(sum->tree, totals, top, view.nodes);
     g_autoptr(GArray) ancestors = ancestors_of(sum->tree, top);
 
     name_table_init(&drawing.names, sum->tree);

@@ -5,7 +5,7 @@
 #include <libdeflate.h>
 #include <string.h>
 
-static bool takes_step(const struct path_step *step, const char *name)
+bool path_step_takes(const struct path_step *step, const char *name)
 {
     return step->name ? strcmp(step->name, name) == 0
                       : step->checksum == libdeflate_crc32(0, name, strlen(name));
@@ -26,7 +26,7 @@ uint32_t flame_follow(const struct call_tree *tree, const int64_t *totals,
         uint32_t step = progress[tree->nodes[node].parent];
 
         if (!step || !totals[node] ||
-            !takes_step(&path[step - 1], call_tree_frame_of(tree, node)->name))
+            !path_step_takes(&path[step - 1], call_tree_frame_of(tree, node)->name))
             continue;
         if (step < length)
             progress[node] = step + 1;

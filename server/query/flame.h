@@ -4,11 +4,7 @@
 
 #include "server/query/sum.h"
 
-/* A frame on the way to a node: its name or, where that is NULL, the CRC-32 of its name. */
-struct path_step {
-    const char *name;
-    uint32_t checksum;
-};
+bool path_step_takes(const struct path_step *step, const char *name);
 
 /* The largest node at the end of the path, or NO_NODE. */
 uint32_t flame_follow(const struct call_tree *tree, const int64_t *totals,

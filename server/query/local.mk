@@ -1,6 +1,7 @@
 libserver_a_SOURCES += \
 	server/query/counter.c server/query/counter.h \
 	server/query/flame.c server/query/flame.h \
+	server/query/invert.c server/query/invert.h \
 	server/query/label_values.c server/query/label_values.h \
 	server/query/overview.c server/query/overview.h \
 	server/query/quality.c server/query/quality.h \

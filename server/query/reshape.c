@@ -1,11 +1,8 @@
 #include "server/query/reshape.h"
 
-#include <string.h>
+#include "server/query/invert.h"
 
-/* Inverted stacks share little, so their tree can be far larger than the one it came from. At
- * about 35 bytes a node, this is most of what a query may take. */
-#define MAX_INVERTED_NODES 6000000
-#define MAX_INVERSION_STEPS 500000000
+#include <string.h>
 
 enum grouping reshaping_grouping(const struct reshaping *reshaping)
 {
@@ -79,9 +76,10 @@ static bool is_focused(const struct reshaper *reshaper, uint32_t node)
     return reshaper->fates[reshaper->from->nodes[node].frame].focused;
 }
 
-static void target_downwards(struct reshaper *reshaper)
+/* With `from_focus`, stacks start at the outermost call of the function, or are left out. */
+static void target_all(struct reshaper *reshaper, bool from_focus)
 {
-    reshaper->targets[ROOT_NODE] = reshaper->reshaping->focus ? NO_NODE : ROOT_NODE;
+    reshaper->targets[ROOT_NODE] = from_focus ? NO_NODE : ROOT_NODE;
     for (uint32_t node = 1; node < reshaper->from->node_count; node++) {
         uint32_t parent = reshaper->targets[reshaper->from->nodes[node].parent];
 
@@ -91,34 +89,24 @@ static void target_downwards(struct reshaper *reshaper)
     }
 }
 
-static bool target_upwards(struct reshaper *reshaper, const int64_t *self, GError **error)
+/* Stacks end at the innermost call of the function, or are left out. */
+static void target_until_focus(struct reshaper *reshaper)
 {
-    const struct call_tree *from = reshaper->from;
-    /* By old node: where its inverted stack starts, and for such a start, that stack once made. */
-    g_autofree uint32_t *starts = g_new0(uint32_t, from->node_count);
-    g_autofree uint32_t *inverted = g_new0(uint32_t, from->node_count);
-    size_t steps = 0;
+    const struct node *nodes = reshaper->from->nodes;
+    g_autofree bool *leads_there = g_new0(bool, reshaper->from->node_count);
 
-    reshaper->targets[ROOT_NODE] = NO_NODE;
-    for (uint32_t node = 1; node < from->node_count; node++) {
-        uint32_t start = !reshaper->reshaping->focus || is_focused(reshaper, node)
-                             ? node
-                             : starts[from->nodes[node].parent];
-
-        starts[node] = start;
-        reshaper->targets[node] = NO_NODE;
-        if (start == ROOT_NODE || self[node] == 0)
-            continue;
-        for (uint32_t at = inverted[start] ? ROOT_NODE : start; at != ROOT_NODE;
-             at = from->nodes[at].parent, steps++)
-            inverted[start] = extend(reshaper, inverted[start], at);
-        reshaper->targets[node] = inverted[start];
-        if (reshaper->to->node_count > MAX_INVERTED_NODES || steps > MAX_INVERSION_STEPS)
-            return refuse(
-                error, ERROR_UNPROCESSABLE,
-                "too many distinct stacks to invert; focus on a function, or select less");
+    for (uint32_t node = reshaper->from->node_count - 1; node != ROOT_NODE; node--) {
+        leads_there[node] |= is_focused(reshaper, node);
+        leads_there[nodes[node].parent] |= leads_there[node];
     }
-    return true;
+    reshaper->targets[ROOT_NODE] = ROOT_NODE;
+    for (uint32_t node = 1; node < reshaper->from->node_count; node++)
+        if (leads_there[node])
+            reshaper->targets[node] = extend(reshaper, reshaper->targets[nodes[node].parent], node);
+    reshaper->targets[ROOT_NODE] = NO_NODE;
+    for (uint32_t node = 1; node < reshaper->from->node_count; node++)
+        if (!is_focused(reshaper, node))
+            reshaper->targets[node] = reshaper->targets[nodes[node].parent];
 }
 
 static void move_values(const struct reshaper *reshaper, int64_t **values)
@@ -131,12 +119,8 @@ static void move_values(const struct reshaper *reshaper, int64_t **values)
             (*values)[reshaper->targets[node]] += old[node];
 }
 
-bool reshape(struct sum *sum, const struct reshaping *reshaping, GError **error)
+static bool rewrite(struct sum *sum, const struct reshaping *reshaping, GError **error)
 {
-    if (!reshaping->hide && !reshaping->hide_modules && !reshaping->focus && !reshaping->invert &&
-        reshaping->frames_by != FRAMES_BY_MODULE)
-        return true;
-
     g_autoptr(CallTree) from = sum->tree;
     g_autofree struct frame_fate *fates = g_new(struct frame_fate, from->frame_count + 1);
     g_autofree uint32_t *targets = g_new(uint32_t, from->node_count);
@@ -145,14 +129,23 @@ bool reshape(struct sum *sum, const struct reshaping *reshaping, GError **error)
     decide_fates(&reshaper);
     if (!pattern_check(reshaping->hide, error) || !pattern_check(reshaping->hide_modules, error))
         return false;
-    if (!reshaping->invert)
-        target_downwards(&reshaper);
-    else if (!target_upwards(&reshaper, sum->self, error))
-        return false;
+    if (reshaping->invert && reshaping->focus)
+        target_until_focus(&reshaper);
+    else
+        target_all(&reshaper, reshaping->focus);
     for (uint32_t node = 0; node < from->node_count; node++)
         if (targets[node] == ROOT_NODE && sum->self[node])
             targets[node] = call_tree_named_child(sum->tree, ROOT_NODE, FRAME_HIDDEN);
     move_values(&reshaper, &sum->self);
     move_values(&reshaper, &sum->blocked);
     return true;
+}
+
+bool reshape(struct sum *sum, const struct reshaping *reshaping, GError **error)
+{
+    bool rewrites = reshaping->hide || reshaping->hide_modules || reshaping->focus ||
+                    reshaping->frames_by == FRAMES_BY_MODULE;
+
+    return (!rewrites || rewrite(sum, reshaping, error)) &&
+           (!reshaping->invert || invert(sum, reshaping->view, error));
 }

@@ -11,6 +11,19 @@ enum frames_by {
     FRAMES_BY_MODULE, /* a frame is a module, and calls within one are folded */
 };
 
+/* A frame on the way to a node: its name or, where that is NULL, the CRC-32 of its name. */
+struct path_step {
+    const char *name;
+    uint32_t checksum;
+};
+
+/* The part of a tree that a flame graph shows: the largest nodes from the end of a path down. */
+struct view {
+    const struct path_step *path;
+    size_t path_length;
+    size_t nodes;
+};
+
 /* All zeros changes nothing. Applied in the order of the members. */
 struct reshaping {
     struct pattern *hide;         /* functions whose time goes to their callers */
@@ -19,8 +32,9 @@ struct reshaping {
      * innermost call up. */
     const char *focus;
     enum frames_by frames_by;
-    bool invert;     /* leaves become roots, and callers their children */
-    bool split_wall; /* for the metric `wall`, also give its blocked part */
+    bool invert;             /* leaves become roots, and callers their children */
+    bool split_wall;         /* for the metric `wall`, also give its blocked part */
+    const struct view *view; /* if set, the tree may lack what lies outside it */
 };
 
 struct sum {

@@ -38,6 +38,12 @@ static const struct {
      "{'callstacks':[{'frames':['main','parse'],'value':7}, {'frames':['main'],'value':1}]}"},
     {"flamegraph?limit=3", "{'total':41, 'nodes':{'parent':[-1,0,1],'total':[41,41,23]}}"},
     {"flamegraph?path=[\"main\",\"load\"]", "{'nodes':{'self':[1,15],'total':[16,15]}}"},
+    {"flamegraph?invert=1&limit=5",
+     "{'nodes':{'parent':[-1,0,1,0,3],'self':[0,0,23,0,0],'total':[41,23,23,17,15]}}"},
+    {"flamegraph?invert=1&limit=3&path=[\"parse\",\"walk\"]",
+     "{'nodes':{'self':[0,0,2],'total':[2,2,2]}, 'ancestors':{'total':[41,17]}}"},
+    {"callstacks?focus=walk&invert=1",
+     "{'callstacks':[{'frames':['walk','walk','main'],'value':2}]}"},
     {"timeseries?step=1d&function=parse",
      "{'points':[{'time':'2024-03-01T00:00:00Z','profiles':1,'value':7},"
      " {'time':'2024-03-02T00:00:00Z','profiles':2,'value':10}]}"},
