@@ -7,14 +7,19 @@
 #define USAGE "usage: simulate calibration|detection|moves|regressions TRIALS SEED FILE..."
 
 #define FLEET(profile_count, install_count)                                                        \
-    {.profiles = (profile_count), .installs = (install_count), .samples = 300, .slow_disks = 0.08}
+    {                                                                                              \
+        .profiles = (profile_count), .installs = (install_count), .samples = 300,                  \
+        .slow_disks = 0.08                                                                         \
+    }
 #define WINDOWS(profile_count, install_count)                                                      \
-    {.profiles = (profile_count),                                                                  \
-     .installs = (install_count),                                                                  \
-     .samples = 300,                                                                               \
-     .slow_disks = 0.08,                                                                           \
-     .periodic = true}
-#define CI(runs) {.profiles = (runs), .installs = 1, .samples = 100}
+    {                                                                                              \
+        .profiles = (profile_count), .installs = (install_count), .samples = 300,                  \
+        .slow_disks = 0.08, .periodic = true                                                       \
+    }
+#define CI(runs)                                                                                   \
+    {                                                                                              \
+        .profiles = (runs), .installs = 1, .samples = 100                                          \
+    }
 
 /* Large fleets get a tenth of the trials. */
 #define LARGE_FLEET 5000
@@ -25,17 +30,23 @@ struct setting {
     bool same_installs;
 };
 
-static const struct setting large = {"10,000 of 2,500 installs", {FLEET(10000, 2500), FLEET(10000, 2500)}, false};
-static const struct setting large_paired = {"10,000 of the same 2,500", {FLEET(10000, 2500), FLEET(10000, 2500)}, true};
+static const struct setting large = {
+    "10,000 of 2,500 installs", {FLEET(10000, 2500), FLEET(10000, 2500)}, false};
+static const struct setting large_paired = {
+    "10,000 of the same 2,500", {FLEET(10000, 2500), FLEET(10000, 2500)}, true};
 static const struct setting large_long = {
     "10,000 of 2,500, 3,000 samples each",
     {{.profiles = 10000, .installs = 2500, .samples = 3000, .slow_disks = 0.08},
      {.profiles = 10000, .installs = 2500, .samples = 3000, .slow_disks = 0.08}},
     false};
-static const struct setting medium = {"400 of 100 installs", {FLEET(400, 100), FLEET(400, 100)}, false};
-static const struct setting medium_paired = {"400 of the same 100", {FLEET(400, 100), FLEET(400, 100)}, true};
-static const struct setting windows = {"400 windows of 100 installs", {WINDOWS(400, 100), WINDOWS(400, 100)}, false};
-static const struct setting uneven = {"2,000 of 500 against 40 of 10", {FLEET(2000, 500), FLEET(40, 10)}, false};
+static const struct setting medium = {
+    "400 of 100 installs", {FLEET(400, 100), FLEET(400, 100)}, false};
+static const struct setting medium_paired = {
+    "400 of the same 100", {FLEET(400, 100), FLEET(400, 100)}, true};
+static const struct setting windows = {
+    "400 windows of 100 installs", {WINDOWS(400, 100), WINDOWS(400, 100)}, false};
+static const struct setting uneven = {
+    "2,000 of 500 against 40 of 10", {FLEET(2000, 500), FLEET(40, 10)}, false};
 static const struct setting small = {"40 of 10 installs", {FLEET(40, 10), FLEET(40, 10)}, false};
 static const struct setting least = {"12 of 3 installs", {FLEET(12, 3), FLEET(12, 3)}, false};
 static const struct setting dozen = {"12 runs of one machine", {CI(12), CI(12)}, true};
@@ -113,8 +124,10 @@ static void regressions(struct experiment common)
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
         struct experiment experiment = begin(common, settings[i]);
 
-        printf("  false reports %4.1f%%", rate_percent(try_regressions(&experiment, 0.01, 1, false)));
-        printf("  1%% to 2%%: version %5.1f%%", rate_percent(try_regressions(&experiment, 0.01, 2, false)));
+        printf("  false reports %4.1f%%",
+               rate_percent(try_regressions(&experiment, 0.01, 1, false)));
+        printf("  1%% to 2%%: version %5.1f%%",
+               rate_percent(try_regressions(&experiment, 0.01, 2, false)));
         printf(", step %5.1f%%\n", rate_percent(try_regressions(&experiment, 0.01, 2, true)));
     }
 }

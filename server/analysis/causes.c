@@ -4,11 +4,11 @@
 
 #include <math.h>
 
-/* A caller passes the blame if this many of its callees reach this share of its score... */
-#define FEW_CALLEES 3
-#define FEW_CALLEES_SHARE 0.8
-/* ...or if all of its parts, taken singly, beat it by this factor: they did not change alike. */
-#define UNEVEN_PARTS 1.15
+/* A caller passes the blame if one callee reaches this share of its score... */
+#define MAIN_CALLEE_SHARE 0.9
+/* ...or if its parts, taken singly, beat it by this factor. Parts that all changed alike have a
+ * simpler explanation: it was called more often. */
+#define UNEVEN_PARTS 1.08
 /* A suspect that keeps this share of its change stays one, even if that is below its margin. */
 #define MOST_OF_CHANGE 0.75
 
@@ -108,23 +108,12 @@ static void divide_by_callee(struct inquiry *inquiry, uint32_t frame, GArray *ca
     }
 }
 
-static void keep_best(double best[static FEW_CALLEES], double score)
-{
-    for (size_t i = 0; i < FEW_CALLEES; i++) {
-        double lower = fmin(best[i], score);
-
-        best[i] = fmax(best[i], score);
-        score = lower;
-    }
-}
-
 static bool passes_blame(struct inquiry *inquiry, const struct lead *lead)
 {
     g_autoptr(GArray) callees = g_array_new(false, false, sizeof(uint32_t));
     double whole = lead->score / TOTAL_HANDICAP;
-    double best[FEW_CALLEES] = {0};
+    double best = 0;
     double all = 0;
-    double few = 0;
 
     divide_by_callee(inquiry, lead->suspect->frame, callees);
     for (guint i = 0; i < callees->len; i++) {
@@ -139,13 +128,11 @@ static bool passes_blame(struct inquiry *inquiry, const struct lead *lead)
             /* A helper that grew only under this caller is not to blame. */
             rescore(inquiry, other);
             score = fmin(score, other->score / TOTAL_HANDICAP);
-            keep_best(best, score);
+            best = fmax(best, score);
         }
         all += score;
     }
-    for (size_t i = 0; i < FEW_CALLEES; i++)
-        few += best[i];
-    return few >= FEW_CALLEES_SHARE * whole || all >= UNEVEN_PARTS * whole;
+    return best >= MAIN_CALLEE_SHARE * whole || all >= UNEVEN_PARTS * whole;
 }
 
 struct place {

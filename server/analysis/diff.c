@@ -9,11 +9,12 @@
 
 /* How the odds of a false report are shared out. Less than all is spent, because times are
  * skewed and Student's tail is then only near the truth. */
-#define ODDS_OF_TOTAL 0.2
-#define ODDS_OF_FUNCTIONS 0.5
-#define ODDS_OF_PATHS 0.08
+#define ODDS_OF_TOTAL 0.15
+#define ODDS_OF_FUNCTIONS 0.45
+#define ODDS_OF_CLOSER_LOOK 0.15
+#define ODDS_OF_PATHS 0.06
 #define ODDS_OF_FLAME 0.04
-#define ODDS_OF_MIX 0.08
+#define ODDS_OF_MIX 0.05
 
 /* Without this, a gate would fail for any small function that doubled. */
 #define LEAST_GATED_SHARE 0.1
@@ -42,10 +43,22 @@ static void estimate_functions(struct view *view)
             family_add(&view->family, &estimates[measure]);
         }
     }
+}
+
+/* Returns whether any is significant. */
+static bool judge_functions(struct view *view, double odds,
+                            void (*judge)(const struct family *, struct estimate *))
+{
+    bool any = false;
+
+    view->family.odds = odds;
     for (uint32_t frame = 0; frame < view->table->frame_count; frame++) {
-        for (int measure = 0; measure < MEASURES; measure++)
-            family_judge(&view->family, &view->functions[frame].of[measure]);
+        for (int measure = 0; measure < MEASURES; measure++) {
+            judge(&view->family, &view->functions[frame].of[measure]);
+            any |= view->functions[frame].of[measure].significant;
+        }
     }
+    return any;
 }
 
 static struct view view_of(const struct call_tree *tree, const struct reshaped_tree *reshaped,
@@ -54,11 +67,13 @@ static struct view view_of(const struct call_tree *tree, const struct reshaped_t
     struct view view = {
         .estimator = estimator,
         .table = sample_table_new(tree, reshaped, estimator->design->both, estimator->cells),
-        .family = {.odds = odds * ODDS_OF_FUNCTIONS},
     };
 
     estimate_functions(&view);
     estimator->total.significant = estimate_odds(&estimator->total) <= odds * ODDS_OF_TOTAL;
+    if (!judge_functions(&view, odds * ODDS_OF_FUNCTIONS, family_judge) &&
+        !estimator->total.significant)
+        judge_functions(&view, odds * ODDS_OF_CLOSER_LOOK, family_judge_closely);
     return view;
 }
 
@@ -131,8 +146,8 @@ static void give_verdict(struct change *change, const struct function_estimates 
     } else if (seemed_changed && (change->move || mix_adjusted)) {
         change->kind = change->move ? CHANGE_MOVED : CHANGE_MIX;
     } else if (!isnan(change->measured.of[MEASURE_TOTAL].error)) {
-        change->rank = fmax(judged->of[MEASURE_SELF].evidence,
-                            judged->of[MEASURE_TOTAL].evidence * TOTAL_HANDICAP);
+        change->rank = fmax(fabs(judged->of[MEASURE_SELF].evidence),
+                            fabs(judged->of[MEASURE_TOTAL].evidence) * TOTAL_HANDICAP);
     } else {
         change->rank = fabs(estimate_delta(&change->measured.of[MEASURE_SELF]));
     }

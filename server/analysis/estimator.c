@@ -12,19 +12,31 @@
 /* Of a variance, the least that is left once the total's part in it is taken out. */
 #define LEAST_OWN_VARIANCE 0.05
 #define CLEARLY_CHANCE 1.9
+/* Evidence counts only for a difference that is itself this unlikely, and only with enough units
+ * to tell a machine's speed from its habits. */
+#define SUPPORTING_ODDS 0.01
+#define FEWEST_DEGREES_OF_EVIDENCE 20
+
+static double odds_of(double errors, double degrees)
+{
+    return fabs(errors) > CLEARLY_CHANCE ? 2 * gsl_cdf_tdist_Q(fabs(errors), degrees) : 1;
+}
 
 double estimate_odds(const struct estimate *estimate)
 {
-    double errors = fabs(estimate_delta(estimate)) / estimate->error;
+    double delta = estimate_delta(estimate);
+    double odds = odds_of(delta / estimate->error, estimate->degrees);
 
-    return errors > CLEARLY_CHANCE ? 2 * gsl_cdf_tdist_Q(errors, estimate->degrees) : 1;
+    return odds < 1 ? fmax(odds, odds_of(delta / estimate->pooled_error, estimate->pooled_degrees))
+                    : 1;
 }
 
 double estimate_margin(const struct estimate *estimate, double odds)
 {
     if (isnan(estimate->error))
         return NAN;
-    return estimate->error * gsl_cdf_tdist_Qinv(odds / 2, estimate->degrees);
+    return fmax(estimate->error * gsl_cdf_tdist_Qinv(odds / 2, estimate->degrees),
+                estimate->pooled_error * gsl_cdf_tdist_Qinv(odds / 2, estimate->pooled_degrees));
 }
 
 void family_add(struct family *family, const struct estimate *estimate)
@@ -44,6 +56,15 @@ void family_judge(const struct family *family, struct estimate *estimate)
 {
     estimate->significant = estimate->samples >= FEWEST_SAMPLES &&
                             estimate_odds(estimate) <= family_odds(family, estimate);
+}
+
+void family_judge_closely(const struct family *family, struct estimate *estimate)
+{
+    estimate->significant =
+        estimate->samples >= FEWEST_SAMPLES && estimate->degrees >= FEWEST_DEGREES_OF_EVIDENCE &&
+        estimate->evidence * estimate_delta(estimate) > 0 &&
+        odds_of(estimate->evidence, estimate->degrees - 1) <= family_odds(family, estimate) &&
+        estimate_odds(estimate) <= SUPPORTING_ODDS;
 }
 
 /* Numbers the keys from 0 in order of appearance. */
@@ -341,7 +362,18 @@ static double least_variance(const struct design *design, double samples, double
            (1 / base + 1 / (all - base));
 }
 
-/* Welch and Satterthwaite's, halved as far as the sides are the same groups. */
+static double side_degrees(const struct estimator *estimator, enum side side)
+{
+    return fmin(estimator->design->units[side], MAX_GROUPS) - 1;
+}
+
+/* Degrees of freedom are halved as far as the sides are the same groups. */
+static double without_shared(const struct estimator *estimator, double degrees)
+{
+    return fmax(1, degrees * (1 - estimator->shared_groups / 2));
+}
+
+/* Welch and Satterthwaite's. */
 static double degrees_of_freedom(const struct estimator *estimator,
                                  const struct variances *variances, double least)
 {
@@ -352,9 +384,9 @@ static double degrees_of_freedom(const struct estimator *estimator,
         double variance = fmax(variances->of[side], least / SIDES);
 
         sum += variance;
-        squares += variance * variance / (fmin(estimator->design->units[side], MAX_GROUPS) - 1);
+        squares += variance * variance / side_degrees(estimator, side);
     }
-    return fmax(1, sum * sum / squares * (1 - estimator->shared_groups / 2));
+    return without_shared(estimator, sum * sum / squares);
 }
 
 struct estimate estimator_finish(struct estimator *estimator, double quantum)
@@ -376,10 +408,12 @@ struct estimate estimator_finish(struct estimator *estimator, double quantum)
     double slope = variances.with_total / (estimator->total_variance + least);
     double own = fmax(variance - slope * variances.with_total, LEAST_OWN_VARIANCE * variance);
 
-    estimate.error = sqrt(variance);
+    estimate.error = sqrt(fmax(variances.difference, least));
+    estimate.pooled_error = sqrt(variance);
+    estimate.pooled_degrees = without_shared(estimator, side_degrees(estimator, BASE) +
+                                                            side_degrees(estimator, CANDIDATE));
     estimate.degrees = degrees_of_freedom(estimator, &variances, least);
-    estimate.evidence =
-        fabs(estimate_delta(&estimate) - slope * estimate_delta(&estimator->total)) /
-        sqrt(fmax(own, least));
+    estimate.evidence = (estimate_delta(&estimate) - slope * estimate_delta(&estimator->total)) /
+                        sqrt(fmax(own, least));
     return estimate;
 }

@@ -13,10 +13,13 @@
 
 struct estimate {
     double mean[SIDES];
-    double error;    /* the difference's standard error; NaN without enough data */
-    double degrees;  /* of freedom */
+    double error;   /* the difference's standard error; NaN without enough data */
+    double degrees; /* of freedom */
+    /* The same if both sides vary alike. Whichever pair leaves more doubt counts. */
+    double pooled_error;
+    double pooled_degrees;
     double samples;  /* roughly how many it rests on */
-    double evidence; /* the difference in errors, once machines' speeds are allowed for */
+    double evidence; /* the difference in errors, once machines' speeds are allowed for; signed */
     bool significant;
 };
 
@@ -43,6 +46,10 @@ struct family {
 void family_add(struct family *family, const struct estimate *estimate);
 double family_odds(const struct family *family, const struct estimate *estimate);
 void family_judge(const struct family *family, struct estimate *estimate);
+
+/* Judges by the evidence instead, which sees smaller changes. Only sound if the total stood still.
+ */
+void family_judge_closely(const struct family *family, struct estimate *estimate);
 
 /* Two sides' occurrences, and their units. */
 struct design {

@@ -2,12 +2,15 @@
 
 #include "server/analysis/statistics.h"
 
+#include <math.h>
 #include <string.h>
 #include <xxhash.h>
 
-/* Each time that the budget is passed, this share of the subset stays. */
+/* Each time that the budget is passed, this share of the samples or of the subset stays. */
 #define THINNING 0.8
-/* Fewer would answer nothing. Their samples are bounded by the tree's size, once merged. */
+/* Thinning samples stops when an occurrence has this many, on average. */
+#define FEWEST_THINNED 100
+/* Fewer would answer nothing. */
 #define FEWEST_KEPT 8
 #define FEWEST_SAMPLES_MERGED 8192
 
@@ -70,10 +73,61 @@ bool observations_want(const struct observations *observations, const struct pro
     return in_subset(observations, key_of(profile));
 }
 
+/* Systematic sampling from a random start: each stack keeps its expected value. */
+static void thin_samples(struct occurrence *occurrence, float grain)
+{
+    uint64_t start =
+        XXH3_64bits_withSeed(&grain, sizeof grain, occurrence->key + occurrence->profiles);
+    double carried = (double)start * 0x1p-64 * grain;
+    size_t count = 0;
+
+    for (size_t i = 0; i < occurrence->sample_count; i++) {
+        struct sample sample = occurrence->samples[i];
+
+        if (sample.value < grain) {
+            carried += sample.value;
+            if (carried < grain)
+                continue;
+            carried -= grain;
+            sample.value = grain;
+        }
+        occurrence->samples[count++] = sample;
+    }
+    occurrence->samples = g_renew(struct sample, occurrence->samples, count);
+    occurrence->sample_count = count;
+    occurrence->quantum = MAX(occurrence->quantum, grain);
+}
+
+/* Returns false if the samples are too few for that. */
+static bool coarsen(struct observations *observations)
+{
+    struct occurrence **items = (struct occurrence **)observations->occurrences->pdata;
+    size_t count = observations->occurrences->len;
+    size_t samples = 0;
+    double finest = INFINITY;
+
+    for (size_t i = 0; i < count; i++) {
+        samples += items[i]->sample_count;
+        if (items[i]->sample_count > 0)
+            finest = MIN(finest, items[i]->total / (double)items[i]->sample_count);
+    }
+    if (samples <= FEWEST_THINNED * count)
+        return false;
+    observations->grain = (observations->grain ?: finest) / THINNING;
+    for (size_t i = 0; i < count; i++) {
+        observations->bytes -= occurrence_bytes(items[i]);
+        thin_samples(items[i], (float)observations->grain);
+        observations->bytes += occurrence_bytes(items[i]);
+    }
+    return true;
+}
+
 static void keep_within_budget(struct observations *observations)
 {
     GPtrArray *occurrences = observations->occurrences;
 
+    while (observations->bytes > observations->budget && coarsen(observations))
+        continue;
     while (observations->bytes > observations->budget && occurrences->len > FEWEST_KEPT &&
            observations->fraction > 0x1p-64) {
         observations->fraction *= THINNING;
@@ -220,6 +274,8 @@ void observations_add(struct observations *observations, const struct profile *p
     }
     if (occurrence->sample_count > MAX(FEWEST_SAMPLES_MERGED, 2 * occurrence->merged_count))
         merge_equal_stacks(occurrence);
+    if (observations->grain > 0)
+        thin_samples(occurrence, (float)observations->grain);
     observations->bytes += occurrence_bytes(occurrence);
 }
 

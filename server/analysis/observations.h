@@ -40,14 +40,17 @@ struct occurrence {
     size_t labels_size;
 };
 
-/* Past its budget it keeps a subset, chosen by hash, so that the order of arrival doesn't matter
- * and a run is kept whole or not at all. */
+/* Past its budget it first thins the samples, because many profiles tell more than many samples of
+ * each. Then it keeps a subset, chosen by hash, so that a run is kept whole or not at all. */
 struct observations {
     GPtrArray *occurrences; /* struct occurrence */
     double fraction;        /* the odds that an occurrence is kept */
+    double grain;           /* what a sample weighs at least; 0 unless they were thinned */
+
+    /* Private. */
     size_t budget;
     size_t bytes;
-    GHashTable *runs; /* private */
+    GHashTable *runs;
 };
 
 struct observations *observations_new(size_t budget, double fraction);

@@ -174,7 +174,11 @@ GArray *peers_compare(const struct call_tree *tree, struct occurrence *subject, 
     g_autofree struct occurrence **all = g_new(struct occurrence *, peers.count + 1);
     g_autofree double *exposures = g_new0(double, peers.count + 1);
     g_autofree double *sums = g_new0(double, peers.count + 1);
-    struct lineup lineup = {{all, peers.count + 1}, peers.count, subject->quantum, exposures, sums};
+    struct lineup lineup = {{all, peers.count + 1},
+                            peers.count,
+                            fmax(subject->quantum, cohort_quantum(peers)),
+                            exposures,
+                            sums};
 
     for (size_t i = 0; i <= peers.count; i++) {
         all[i] = i < peers.count ? peers.items[i] : subject;

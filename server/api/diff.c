@@ -274,6 +274,10 @@ static json_t *reply_comparison(const struct comparison *comparison, const struc
     note_mix(answer, diff->mix);
     add_occurrence_kind(answer, design);
     answer_note_subset(answer, cohort_profiles(design->both), profiles);
+    if (parties[BASE].observations->grain > 0 || parties[CANDIDATE].observations->grain > 0) {
+        answer_note(answer, "Samples were thinned at random to fit in memory, so functions' times "
+                            "are estimates. The intervals allow for that.");
+    }
     add_diff(answer, diff, comparison->limit);
     if (!isnan(comparison->fail_over))
         json_object_set_new(answer, "gate", reply_gate(diff, comparison->fail_over));

@@ -78,7 +78,8 @@ static struct activity gather_activity(const struct program *program, uint32_t n
     g_autoptr(GArray) weights = g_array_new(false, false, sizeof(double));
 
     for (guint i = 0; i < program->stacks->len; i++) {
-        const struct program_stack *stack = &g_array_index(program->stacks, struct program_stack, i);
+        const struct program_stack *stack =
+            &g_array_index(program->stacks, struct program_stack, i);
 
         if (stack->activity == number) {
             g_array_append_val(activity.nodes, stack->node);
@@ -130,8 +131,9 @@ static struct profile *draw_profile(const struct drawing *drawing, const struct 
         profile->id.bytes[i] = gsl_rng_get(random);
     profile->start_ns = FIRST_DAY_NS + population->day * NS_PER_DAY +
                         (int64_t)gsl_ran_flat(random, 0, 7 * NS_PER_DAY);
-    profile->duration_ns =
-        population->periodic ? (int64_t)gsl_ran_flat(random, WINDOW_NS / 3.0, WINDOW_NS) : WINDOW_NS;
+    profile->duration_ns = population->periodic
+                               ? (int64_t)gsl_ran_flat(random, WINDOW_NS / 3.0, WINDOW_NS)
+                               : WINDOW_NS;
     profile->period_ns = SAMPLE_NS;
     labels_set(&profile->labels, "product", "simulated");
     labels_set(&profile->labels, "version", population->version);

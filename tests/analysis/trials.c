@@ -144,7 +144,8 @@ static bool blames(const struct program *program, const struct change *change, u
     if (blamed == frame || measure == MEASURE_SELF)
         return blamed == frame;
     for (guint i = 0; i < program->stacks->len; i++) {
-        const struct program_stack *stack = &g_array_index(program->stacks, struct program_stack, i);
+        const struct program_stack *stack =
+            &g_array_index(program->stacks, struct program_stack, i);
         bool ours = stack_has(program->tree, stack->node, frame, measure);
         bool theirs = stack_has(program->tree, stack->node, blamed, MEASURE_TOTAL);
 
@@ -202,7 +203,8 @@ struct rate try_mix(const struct experiment *experiment)
     struct rate result = {0};
 
     for (size_t i = 0; i < experiment->trials; i++) {
-        g_auto(Trial) trial = run_trial(experiment, random, experiment->program, experiment->program);
+        g_auto(Trial) trial =
+            run_trial(experiment, random, experiment->program, experiment->program);
         const struct diff *diff = trial.diff;
 
         rate_add(&result, diff->mix_adjusted && !diff->judged_total.significant &&

@@ -29,8 +29,8 @@ struct experiment {
 };
 
 struct calibration {
-    struct rate reported;        /* comparisons with any finding: function, path, flame or mix */
-    struct rate total_covered;   /* intervals that hold the truth */
+    struct rate reported;         /* comparisons with any finding: function, path, flame or mix */
+    struct rate total_covered;    /* intervals that hold the truth */
     struct rate function_covered; /* the same, of functions with 0.5% of the time or more */
 };
 
