@@ -72,6 +72,8 @@ static struct declaration find_declaration(const Dwarf_Die *die)
         if (!follow(&found.die, DW_AT_abstract_origin) && !follow(&found.die, DW_AT_specification))
             break;
     }
+    if (!found.mangled && found.name && is_mangled(found.name))
+        found.mangled = found.name;
     return found;
 }
 
