@@ -35,15 +35,16 @@ static bool take_slot(GError **error)
            refuse(error, ERROR_UNAVAILABLE, "other symbol files are being read; try again");
 }
 
-static GBytes *convert_body(GBytes *body, GError **error)
+static GBytes *convert_body(struct store *store, GBytes *body, GError **error)
 {
+    g_autofree char *folder = g_path_get_dirname(store_path(store));
     struct conversion conversion = conversion_of(&(struct symbol_sources){.foreign = true});
     GBytes *table = NULL;
 
     if (!take_slot(error))
         return NULL;
 
-    int fd = memory_file(g_bytes_get_data(body, NULL), g_bytes_get_size(body), error);
+    int fd = scratch_file(folder, g_bytes_get_data(body, NULL), g_bytes_get_size(body), error);
 
     if (fd >= 0) {
         conversion.fds[SOURCE_CODE] = fd;
@@ -54,25 +55,26 @@ static GBytes *convert_body(GBytes *body, GError **error)
     return table;
 }
 
-static GBytes *table_of_body(const struct api_request *request, GError **error)
+static GBytes *table_of_body(struct store *store, const struct api_request *request, GError **error)
 {
     if (!request->body || !g_bytes_get_size(request->body)) {
         set_error(error, ERROR_BAD_INPUT, "the body is empty: send an ELF or debug file");
         return NULL;
     }
 
+    /* A plain body may be larger, since it lies on disk. */
     g_autoptr(GBytes) body =
-        unpack(request->body, request->caller.max_unpacked_bytes ?: MAX_UNPACKED_BYTES, error);
+        unpack(request->body, MAX(g_bytes_get_size(request->body), MAX_UNPACKED_BYTES), error);
 
     if (!body)
         return NULL;
-    return is_symbol_table(body) ? g_steal_pointer(&body) : convert_body(body, error);
+    return is_symbol_table(body) ? g_steal_pointer(&body) : convert_body(store, body, error);
 }
 
 static bool add_symbols(struct store *store, const struct api_request *request,
                         struct api_reply *reply, GError **error)
 {
-    g_autoptr(GBytes) bytes = table_of_body(request, error);
+    g_autoptr(GBytes) bytes = table_of_body(store, request, error);
     g_autoptr(SymbolTable) table = bytes ? symbol_table_open(bytes, error) : NULL;
     bool stored = false;
 

@@ -31,29 +31,31 @@ const struct parameter symbol_service_options[] = {
     {0},
 };
 
-struct retry {
+struct wanted {
     int64_t due;
     int64_t delay;
-};
-
-struct wanted {
-    struct retry folders;
-    struct retry servers;
     uint32_t tried_rank; /* files that promise no more are not converted again */
     char build_id[2 * MAX_BUILD_ID_BYTES + 1];
 };
 
+/* Of folders or of servers. Each has its own thread, so that a slow server holds up no folder. */
 struct search {
     struct store *store;
     GPtrArray *folders;
-    struct debuginfod *servers; /* or NULL */
-    GQueue wanted;              /* struct wanted, newest first */
+    struct debuginfod *servers;
+    GQueue wanted; /* struct wanted, newest first */
     int64_t cursor;
 
+    bool running;
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t wake;
     atomic_bool stopping;
+};
+
+struct searches {
+    struct search local;
+    struct search remote;
 };
 
 GPtrArray *debug_folders(const struct invocation *invocation, GError **error)
@@ -71,14 +73,14 @@ GPtrArray *debug_folders(const struct invocation *invocation, GError **error)
     return g_steal_pointer(&folders);
 }
 
-static bool take_turn(struct retry *retry, int64_t longest_delay)
+static bool take_turn(struct wanted *wanted, int64_t longest_delay)
 {
     int64_t now = g_get_monotonic_time();
 
-    if (now < retry->due)
+    if (now < wanted->due)
         return false;
-    retry->delay = CLAMP(2 * retry->delay, FIRST_DELAY, longest_delay);
-    retry->due = now + retry->delay;
+    wanted->delay = CLAMP(2 * wanted->delay, FIRST_DELAY, longest_delay);
+    wanted->due = now + wanted->delay;
     return true;
 }
 
@@ -116,19 +118,20 @@ static bool stored_rank(struct store *store, const char *build_id, uint32_t *ran
 }
 
 /* Returns whether the build has all that there can be. */
-static bool look_for(struct search *search, struct wanted *wanted, bool ask_servers)
+static bool look_for(struct search *search, struct wanted *wanted)
 {
-    const struct symbol_places places = {.folders = (const char *const *)search->folders->pdata};
     g_auto(SymbolSources) sources = {0};
     g_autoptr(GError) error = NULL;
     uint32_t rank = 0;
 
     if (stored_rank(search->store, wanted->build_id, &rank, &error) &&
         rank_quality(rank) < QUALITY_DWARF) {
-        if (ask_servers)
+        if (search->servers)
             debuginfod_search(search->servers, &sources, wanted->build_id, rank, &error);
         else
-            sources_search(&sources, wanted->build_id, &places);
+            sources_search(
+                &sources, wanted->build_id,
+                &(struct symbol_places){.folders = (const char *const *)search->folders->pdata});
         if (!error)
             improve(search, wanted, &sources, &rank, &error);
     }
@@ -156,9 +159,9 @@ static void note_new_builds(struct search *search)
     }
 }
 
-/* Ends after a while, so that old builds and slow servers don't hold up new builds. Returns
+/* Ends after a while, so that old builds don't hold up new builds. Returns
  * whether it got through them all. */
-static bool look_for_all(struct search *search, bool ask_servers)
+static bool look_for_all(struct search *search)
 {
     int64_t deadline = g_get_monotonic_time() + POLL_INTERVAL;
 
@@ -166,10 +169,9 @@ static bool look_for_all(struct search *search, bool ask_servers)
         struct wanted *wanted = link->data;
 
         next = link->next;
-        if (ask_servers ? !take_turn(&wanted->servers, LONGEST_SERVER_DELAY)
-                        : !take_turn(&wanted->folders, LONGEST_FOLDER_DELAY))
+        if (!take_turn(wanted, search->servers ? LONGEST_SERVER_DELAY : LONGEST_FOLDER_DELAY))
             continue;
-        if (look_for(search, wanted, ask_servers)) {
+        if (look_for(search, wanted)) {
             g_queue_delete_link(&search->wanted, link);
             g_free(wanted);
         }
@@ -196,54 +198,68 @@ static void *run_search(void *state)
 
     while (!atomic_load(&search->stopping)) {
         note_new_builds(search);
-        if (look_for_all(search, false) && (!search->servers || look_for_all(search, true)))
+        if (look_for_all(search))
             rest(search);
     }
     return NULL;
 }
 
-static void search_free(struct search *search)
+static bool start_search(struct search *search, GError **error)
 {
-    g_queue_clear_full(&search->wanted, g_free);
-    g_clear_pointer(&search->folders, g_ptr_array_unref);
-    debuginfod_free(search->servers);
-    g_free(search);
+    search->running = pthread_create(&search->thread, NULL, run_search, search) == 0;
+    return search->running || refuse(error, ERROR_INTERNAL, "can't start the search for symbols");
 }
 
-static bool start_search(const struct invocation *invocation, struct store *store, void **state,
-                         GError **error)
+static void end_search(struct search *search)
 {
-    const char *const *urls = invocation_values(invocation, "debuginfod");
-    struct search *search = g_new(struct search, 1);
-
-    *search = (struct search){
-        .store = store,
-        .folders = debug_folders(invocation, error),
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .wake = PTHREAD_COND_INITIALIZER,
-    };
-    if (search->folders && *urls)
-        search->servers = debuginfod_new(urls, &search->stopping, error);
-    if (search->folders && (search->servers || !*urls) &&
-        (pthread_create(&search->thread, NULL, run_search, search) == 0 ||
-         refuse(error, ERROR_INTERNAL, "can't start the search for symbols"))) {
-        *state = search;
-        return true;
-    }
-    search_free(search);
-    return false;
-}
-
-static void stop_search(void *state)
-{
-    struct search *search = state;
-
     pthread_mutex_lock(&search->lock);
     atomic_store(&search->stopping, true);
     pthread_cond_signal(&search->wake);
     pthread_mutex_unlock(&search->lock);
-    pthread_join(search->thread, NULL);
-    search_free(search);
+    if (search->running)
+        pthread_join(search->thread, NULL);
+    g_queue_clear_full(&search->wanted, g_free);
+    g_clear_pointer(&search->folders, g_ptr_array_unref);
+    debuginfod_free(search->servers);
 }
 
-const struct service symbol_service = {.start = start_search, .stop = stop_search};
+static void stop_searches(void *state)
+{
+    struct searches *searches = state;
+
+    end_search(&searches->local);
+    end_search(&searches->remote);
+    g_free(searches);
+}
+
+static bool start_remote(struct search *search, const char *const *urls, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(store_path(search->store));
+
+    search->servers = debuginfod_new(urls, folder, &search->stopping, error);
+    return search->servers && start_search(search, error);
+}
+
+static bool start_searches(const struct invocation *invocation, struct store *store, void **state,
+                           GError **error)
+{
+    const char *const *urls = invocation_values(invocation, "debuginfod");
+    const struct search idle = {
+        .store = store,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .wake = PTHREAD_COND_INITIALIZER,
+    };
+    struct searches *searches = g_new(struct searches, 1);
+
+    *searches = (struct searches){idle, idle};
+    searches->local.folders = debug_folders(invocation, error);
+    if (searches->local.folders && start_search(&searches->local, error) &&
+        (!*urls || start_remote(&searches->remote, urls, error))) {
+        *state = searches;
+        return true;
+    }
+    stop_searches(searches);
+    return false;
+}
+
+const struct service symbol_service = {.start = start_searches, .stop = stop_searches};

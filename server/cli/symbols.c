@@ -15,9 +15,9 @@
 static struct elf_file *open_own_vdso(void)
 {
     const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
-    int fd = header
-                 ? memory_file(header, header->e_shoff + header->e_shnum * sizeof(ElfW(Shdr)), NULL)
-                 : -1;
+    int fd = header ? scratch_file(NULL, header,
+                                   header->e_shoff + header->e_shnum * sizeof(ElfW(Shdr)), NULL)
+                    : -1;
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
 
     return fd < 0 ? NULL : elf_file_adopt(fd, path, NULL);
@@ -240,9 +240,10 @@ const struct command symbol_commands[] = {
             "Files are matched to profiles by build id, so their names don't matter. The symbols "
             "name stored profiles and later ones, and replace poorer symbols of the same build. "
             "Builds for which the collector has as good are skipped.\n"
-            "Folders are searched to any depth. Separate debug files, dwz files and split DWARF "
+            "Folders are searched to any depth. Separate debug files, dwz files and .dwp packages "
             "are found among the arguments, beside the file that refers to them, and in debug "
-            "folders. A collector that has tokens needs an admin token.",
+            "folders; .dwo files where the compiler left them, or beside that file. A collector "
+            "that has tokens needs an admin token.",
         .examples = "fieldprof symbols add build/editor\n"
                     "fieldprof symbols add --url https://profiles.example.com --token \"$TOKEN\" "
                     "debug/",

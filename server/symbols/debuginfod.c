@@ -14,6 +14,7 @@
 
 struct debuginfod {
     GPtrArray *urls;
+    char *folder;
     CURL *curl;
 };
 
@@ -39,13 +40,13 @@ static bool add_url(struct debuginfod *servers, const char *url, GError **error)
     return true;
 }
 
-struct debuginfod *debuginfod_new(const char *const *urls, const atomic_bool *cancelled,
-                                  GError **error)
+struct debuginfod *debuginfod_new(const char *const *urls, const char *folder,
+                                  const atomic_bool *cancelled, GError **error)
 {
     struct debuginfod *servers = g_new(struct debuginfod, 1);
     CURL *curl = curl_easy_init();
 
-    *servers = (struct debuginfod){g_ptr_array_new_with_free_func(g_free), curl};
+    *servers = (struct debuginfod){g_ptr_array_new_with_free_func(g_free), g_strdup(folder), curl};
     for (; *urls; urls++) {
         if (!add_url(servers, *urls, error)) {
             debuginfod_free(servers);
@@ -73,6 +74,7 @@ void debuginfod_free(struct debuginfod *servers)
         return;
     curl_easy_cleanup(servers->curl);
     g_ptr_array_unref(servers->urls);
+    g_free(servers->folder);
     g_free(servers);
 }
 
@@ -86,18 +88,15 @@ static size_t save_piece(char *piece, size_t one, size_t size, void *context)
                : 0;
 }
 
-/* Into a temporary file that has no name. A file that the server lacks gives NULL and no error. */
-static struct elf_file *download(CURL *curl, const char *url, GError **error)
+/* A file that the server lacks gives NULL and no error. */
+static struct elf_file *download(struct debuginfod *servers, const char *url, GError **error)
 {
-    g_autofree char *path = NULL;
-    int fd = g_file_open_tmp("fieldprof-symbols-XXXXXX", &path, NULL);
+    CURL *curl = servers->curl;
+    int fd = scratch_file(servers->folder, NULL, 0, error);
     long status = 0;
 
-    if (fd < 0) {
-        set_error(error, ERROR_UNAVAILABLE, "can't create a file in %s", g_get_tmp_dir());
+    if (fd < 0)
         return NULL;
-    }
-    unlink(path);
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, save_piece);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &fd);
@@ -106,7 +105,7 @@ static struct elf_file *download(CURL *curl, const char *url, GError **error)
 
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
     if (result == CURLE_OK && status == HTTP_OK)
-        return elf_file_adopt(fd, path, error);
+        return elf_file_adopt(fd, "", error);
     close(fd);
     if (result != CURLE_OK)
         set_error(error, ERROR_UNAVAILABLE, "%s", curl_easy_strerror(result));
@@ -115,15 +114,15 @@ static struct elf_file *download(CURL *curl, const char *url, GError **error)
     return NULL;
 }
 
-/* Leaves the first failure in `*failure`, and goes on to the next server. */
-static struct elf_file *fetch(struct debuginfod *servers, const char *build_id, const char *kind,
-                              GError **failure)
+/* A server that fails leaves `urls`, and the first such failure is kept. */
+static struct elf_file *fetch(struct debuginfod *servers, GPtrArray *urls, const char *build_id,
+                              const char *kind, GError **failure)
 {
-    for (size_t i = 0; i < servers->urls->len; i++) {
-        const char *server = servers->urls->pdata[i];
+    for (size_t i = 0; i < urls->len;) {
+        const char *server = urls->pdata[i];
         g_autofree char *url = g_strdup_printf("%s/buildid/%s/%s", server, build_id, kind);
         g_autoptr(GError) error = NULL;
-        g_autoptr(ElfFile) file = download(servers->curl, url, &error);
+        g_autoptr(ElfFile) file = download(servers, url, &error);
 
         if (file && g_strcmp0(file->build_id, build_id) == 0)
             return g_steal_pointer(&file);
@@ -135,6 +134,10 @@ static struct elf_file *fetch(struct debuginfod *servers, const char *build_id, 
             set_error(failure, ERROR_UNAVAILABLE, "debuginfod server %s: %s",
                       host ? host + 1 : server,
                       error ? error->message : "it sent a file of another build");
+        if (file || error)
+            g_ptr_array_remove_index(urls, i);
+        else
+            i++;
     }
     return NULL;
 }
@@ -142,18 +145,20 @@ static struct elf_file *fetch(struct debuginfod *servers, const char *build_id, 
 bool debuginfod_search(struct debuginfod *servers, struct symbol_sources *sources,
                        const char *build_id, uint32_t rank, GError **error)
 {
+    g_autoptr(GPtrArray) urls = g_ptr_array_new();
     g_autoptr(GError) failure = NULL;
 
+    g_ptr_array_extend(urls, servers->urls, NULL, NULL);
     sources->foreign = true;
-    sources_offer(sources, fetch(servers, build_id, "debuginfo", &failure));
-    if (!sources_build_id(sources) && !failure && !rank)
-        sources_offer(sources, fetch(servers, build_id, "executable", &failure));
+    sources_offer(sources, fetch(servers, urls, build_id, "debuginfo", &failure));
+    if (!sources_build_id(sources) && !rank)
+        sources_offer(sources, fetch(servers, urls, build_id, "executable", &failure));
 
     const struct elf_file *dwarf = sources_dwarf_file(sources);
 
     if (dwarf && dwarf->supplement_id)
         sources->files[SOURCE_SUPPLEMENT] =
-            fetch(servers, dwarf->supplement_id, "debuginfo", &failure);
+            fetch(servers, urls, dwarf->supplement_id, "debuginfo", &failure);
     if (sources_build_id(sources) || !failure)
         return true;
     g_propagate_error(error, g_steal_pointer(&failure));

@@ -10,9 +10,10 @@
 /* For one thread at a time. */
 struct debuginfod;
 
-/* `urls` ends with NULL. A transfer ends within a second of `*cancelled` becoming true. */
-struct debuginfod *debuginfod_new(const char *const *urls, const atomic_bool *cancelled,
-                                  GError **error);
+/* `urls` ends with NULL. Files are held in `folder` while they are read. A transfer ends within a
+ * second of `*cancelled` becoming true. */
+struct debuginfod *debuginfod_new(const char *const *urls, const char *folder,
+                                  const atomic_bool *cancelled, GError **error);
 void debuginfod_free(struct debuginfod *servers);
 
 /* Fills empty sources with what the first server that knows the build has. `rank` is that of the

@@ -20,16 +20,27 @@ static char *hexadecimal(const uint8_t *bytes, size_t size)
     return g_string_free(text, false);
 }
 
-int memory_file(const void *data, size_t size, GError **error)
+static int create_nameless(const char *folder)
 {
-    int fd = memfd_create("elf", MFD_CLOEXEC);
+    g_autofree char *path = g_build_filename(folder, ".fieldprof-XXXXXX", NULL);
+    int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+
+    if (fd >= 0)
+        unlink(path);
+    return fd;
+}
+
+int scratch_file(const char *folder, const void *data, size_t size, GError **error)
+{
+    int fd = folder ? create_nameless(folder) : memfd_create("elf", MFD_CLOEXEC);
     ssize_t written = 0;
 
     for (size_t done = 0; fd >= 0 && written >= 0 && done < size; done += written)
         written = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
     if (fd >= 0 && written >= 0)
         return fd;
-    set_error(error, ERROR_UNAVAILABLE, "can't hold the file in memory: %s", g_strerror(errno));
+    set_error(error, ERROR_UNAVAILABLE, "can't hold the file in %s: %s", folder ?: "memory",
+              g_strerror(errno));
     if (fd >= 0)
         close(fd);
     return -1;

@@ -85,7 +85,7 @@ static struct elf_file *open_mini_debug(const Elf_Data *packed, GError **error)
         return NULL;
     }
 
-    int fd = memory_file(image->data, stream.total_out, error);
+    int fd = scratch_file(NULL, image->data, stream.total_out, error);
 
     return fd < 0 ? NULL : elf_file_adopt(fd, ".gnu_debugdata", error);
 }

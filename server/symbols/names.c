@@ -2,6 +2,7 @@
 
 #include "server/symbols/format.h"
 
+#include <setjmp.h>
 #include <string.h>
 
 #define HAVE_DECL_BASENAME 1
@@ -42,31 +43,44 @@ static size_t length_without_suffixes(const char *symbol)
     }
 }
 
+struct demangling {
+    GString *name;
+    jmp_buf too_long;
+};
+
+/* A short symbol can stand for terabytes, and the demanglers have no other way to be stopped. They
+ * keep their state on the stack. */
 static void append_piece(const char *piece, size_t length, void *context)
 {
-    GString *name = context;
+    struct demangling *demangling = context;
 
-    if (name->len <= MAX_NAME_BYTES)
-        g_string_append_len(name, piece, (gssize)length);
+    if (g_string_append_len(demangling->name, piece, (gssize)length)->len > MAX_NAME_BYTES)
+        longjmp(demangling->too_long, 1);
+}
+
+static bool demangle(const char *symbol, GString *name)
+{
+    struct demangling demangling = {.name = g_string_truncate(name, 0)};
+
+    if (setjmp(demangling.too_long))
+        return true;
+
+    /* The limit would leave every symbol over 1,024 bytes mangled, as templates' often are. */
+    int options = strlen(symbol) <= 16 * MAX_NAME_BYTES ? DMGL_NO_RECURSE_LIMIT : 0;
+
+    /* Rust's older encoding is valid C++ too, so Rust is tried first. */
+    if (rust_demangle_callback(symbol, options, append_piece, &demangling))
+        return true;
+    g_string_truncate(name, 0);
+    return cplus_demangle_v3_callback(symbol, options, append_piece, &demangling);
 }
 
 void readable_name(const char *symbol, GString *name)
 {
-    /* Rust's older encoding is valid C++ too, so Rust is tried first. */
-    static int (*const demanglers[])(const char *, int, demangle_callbackref, void *) = {
-        rust_demangle_callback,
-        cplus_demangle_v3_callback,
-    };
     size_t length = length_without_suffixes(symbol);
     g_autofree char *cut = symbol[length] ? g_strndup(symbol, length) : NULL;
 
     symbol = cut ? cut : symbol;
-    for (size_t i = 0; is_mangled(symbol) && i < G_N_ELEMENTS(demanglers); i++) {
-        g_string_truncate(name, 0);
-        /* The limit would leave every symbol over 1,024 bytes mangled, as templates' often are. */
-        if (demanglers[i](symbol, length <= 16 * MAX_NAME_BYTES ? DMGL_NO_RECURSE_LIMIT : 0,
-                          append_piece, name))
-            return;
-    }
-    g_string_assign(name, symbol);
+    if (!is_mangled(symbol) || !demangle(symbol, name))
+        g_string_assign(name, symbol);
 }
