@@ -25,15 +25,17 @@ interface View {
   component: ComponentType;
   /** The view in the menu that this one belongs to, if it has no entry of its own. */
   under?: string;
+  /** The parameter that names what it shows. */
+  subject?: string;
 }
 
 const VIEWS: ReadonlyMap<string, View> = new Map([
   ["", { title: "Overview", component: Overview }],
   ["explore", { title: "Explore", component: Explore }],
-  ["function", { title: "Function", component: FunctionView, under: "explore" }],
+  ["function", { title: "Function", component: FunctionView, under: "explore", subject: "name" }],
   ["compare", { title: "Compare", component: Compare }],
   ["profiles", { title: "Profiles", component: Profiles }],
-  ["profile", { title: "Profile", component: ProfileView, under: "profiles" }],
+  ["profile", { title: "Profile", component: ProfileView, under: "profiles", subject: "id" }],
   ["sql", { title: "SQL", component: Sql }],
 ]);
 
@@ -95,7 +97,7 @@ function Content({ view }: { view?: View }) {
 function Dashboard() {
   const route = useRoute();
   const view = VIEWS.get(route.view);
-  const subject = route.parameters.name ?? route.parameters.id;
+  const subject = view?.subject && route.parameters[view.subject];
   const signedOut = useSignal(needsSignIn);
   useLayoutEffect(() => {
     document.title = [subject, view?.title, "fieldprof"].filter(Boolean).join(" · ");
@@ -106,7 +108,10 @@ function Dashboard() {
     <>
       <Header route={route} />
       <main class={`view-${route.view || "overview"}`}>
-        <Content key={`${route.view} ${subject}`} view={view} />
+        <Content
+          key={`${route.view} ${subject}`}
+          view={view?.subject && !subject ? undefined : view}
+        />
       </main>
     </>
   );

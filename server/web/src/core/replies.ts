@@ -192,7 +192,8 @@ export interface Diff extends Head, Judged {
   count: number;
   changes: Change[];
   mix: { label: string; value: string; base: number; candidate: number }[];
-  flamegraph: DiffTree;
+  /** Absent if neither side has samples. */
+  flamegraph?: DiffTree;
 }
 
 export interface Regression extends Change {

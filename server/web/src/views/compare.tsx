@@ -62,6 +62,11 @@ function useDefaultBase(scope: Scope | undefined, base: string | undefined): voi
   });
 }
 
+function emptySide({ base, candidate }: Diff): string | undefined {
+  if (base.profiles === 0) return candidate.profiles === 0 ? "either side" : "the base";
+  return candidate.profiles === 0 ? "the candidate" : undefined;
+}
+
 function Verdict({ kind, moved, delta, significant }: Change) {
   if (kind === "none") return <span class="soft">within the noise</span>;
   const text = moved ? `${moved.how.replaceAll("_", " ")} ${moved.other}` : VERDICTS[kind];
@@ -89,8 +94,12 @@ function Changes({
     const matches = nameFilter(search ?? "");
     return diff.changes.filter((row) => matches(row.name));
   }, [diff, search]);
+  const cut =
+    diff.count > LISTED_CHANGES
+      ? `, among the ${formatCount(LISTED_CHANGES)} that changed most`
+      : "";
   if (rows.length === 0)
-    return <Empty>No function {search ? "matches the search" : "was sampled"}.</Empty>;
+    return <Empty>No function {search ? `matches the search${cut}` : "was sampled"}.</Empty>;
   const mean = (title: string, key: (row: Change) => number): Column<Change> => ({
     title,
     kind: "number",
@@ -165,8 +174,8 @@ function Totals({ diff }: { diff: Diff }) {
 
 function DiffGraph({ diff, linkTo }: { diff: Diff; linkTo(name: string): string }) {
   const { zoom, search } = useRoute().parameters;
-  const look = useMemo(() => diffLook(diff.flamegraph, diff.unit), [diff]);
-  if (!look.tree.total[0]) return <Empty>Neither side has samples.</Empty>;
+  const look = useMemo(() => diff.flamegraph && diffLook(diff.flamegraph, diff.unit), [diff]);
+  if (!look) return <Empty>Neither side has samples.</Empty>;
   return (
     <FlameGraph
       look={look}
@@ -248,15 +257,21 @@ export function Compare() {
           />
         )}
         <Loaded query={query}>
-          {(diff) => (
-            <>
-              <Totals diff={diff} />
-              <Changes diff={diff} search={search} linkTo={linkTo} />
-            </>
-          )}
+          {(diff) =>
+            emptySide(diff) ? (
+              <Empty>
+                No profile matches {emptySide(diff)}. Widen the time range, or lift a filter.
+              </Empty>
+            ) : (
+              <>
+                <Totals diff={diff} />
+                <Changes diff={diff} search={search} linkTo={linkTo} />
+              </>
+            )
+          }
         </Loaded>
       </Panel>
-      {!query.error && (
+      {!query.error && !(query.data && emptySide(query.data)) && (
         <Panel
           title="Differential flame graph"
           subtitle="a frame is as wide as its two sides together"
