@@ -29,8 +29,10 @@ reporter_sources = \
 	client/reporter/windows.c client/reporter/windows.h \
 	client/reporter/wishes.h \
 	client/sampler/discovery.c client/sampler/discovery.h \
+	client/sampler/fast_rate.c client/sampler/fast_rate.h \
 	client/sampler/imports.c client/sampler/imports.h \
 	client/sampler/pace.c client/sampler/pace.h \
+	client/sampler/perf_ring.c client/sampler/perf_ring.h \
 	client/sampler/ring.c client/sampler/ring.h \
 	client/sampler/sampler.c client/sampler/sampler.h \
 	client/sampler/signal_stack.c client/sampler/signal_stack.h \
@@ -49,6 +51,7 @@ walker_sources = \
 	client/unwind/fallback.c client/unwind/fallback.h \
 	client/unwind/frame_program.c \
 	client/unwind/inside.c client/unwind/inside.h \
+	client/unwind/loader_gate.c client/unwind/loader_gate.h \
 	client/unwind/machine.h \
 	client/unwind/machine_aarch64.c \
 	client/unwind/machine_x86_64.c \

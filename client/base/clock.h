@@ -61,10 +61,27 @@ static inline uint64_t greatest(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
+/* How often the kernel looks at CPU timers. */
+static inline uint64_t tick_ns(void)
+{
+    struct timespec tick = {0};
+
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    return timespec_ns(tick);
+}
+
 /* a - b, or 0 where that would be negative. */
 static inline uint64_t excess(uint64_t a, uint64_t b)
 {
     return a > b ? a - b : 0;
+}
+
+/* The ticks that found the thread in the kernel. */
+static inline uint64_t thread_system_ns(uint32_t thread)
+{
+    uint64_t all_ns = clock_ns(thread_clock(thread, THREAD_CLOCK_TICKS));
+
+    return excess(all_ns, clock_ns(thread_clock(thread, THREAD_CLOCK_USER_TICKS)));
 }
 
 #endif

@@ -59,8 +59,7 @@ static bool overlaps(const struct code *code, uintptr_t start, size_t size)
 /* Marks what the new entry replaces. An old one that it covers exactly has marked its own. */
 static void replace_in_span(struct table *table, uint32_t first, struct entry *entry)
 {
-    FOR_EACH_LINK(link, table, first)
-    {
+    FOR_EACH_LINK (link, table, first) {
         struct entry *old = entry_of(table, link);
 
         if (!overlaps(&old->code, entry->code.start, entry->code.size))
@@ -140,8 +139,7 @@ int generated_code_add(struct code code, const char *name, size_t name_size)
 void generated_code_remove(uintptr_t start, uint64_t time_ns)
 {
     pthread_mutex_lock(&lock);
-    FOR_EACH_LINK(link, &known, map_get(&known.spans, start >> SPAN_BITS))
-    {
+    FOR_EACH_LINK (link, &known, map_get(&known.spans, start >> SPAN_BITS)) {
         struct entry *entry = entry_of(&known, link);
 
         if (entry->code.start == start) {
@@ -162,8 +160,7 @@ static const struct entry *find(uintptr_t address, uint64_t time_ns)
 {
     const struct entry *found = NULL;
 
-    FOR_EACH_LINK(link, &known, map_get(&known.spans, address >> SPAN_BITS))
-    {
+    FOR_EACH_LINK (link, &known, map_get(&known.spans, address >> SPAN_BITS)) {
         const struct entry *entry = entry_of(&known, link);
 
         if (!overlaps(&entry->code, address, 1))

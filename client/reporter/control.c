@@ -70,9 +70,7 @@ static int turn_on(enum beginning beginning)
     wishes.is_held_back = false;
     if (wishes.startup_done_ns)
         wishes.startup_until_ns = 0;
-    /* A child may have caught the loader's lock taken. */
-    if (beginning != BEGINNING_FORK)
-        lifetime_hook();
+    lifetime_hook();
 
     bool can_signal = handler_install();
 
@@ -259,7 +257,6 @@ int control_stop(unsigned timeout_ms)
     pthread_mutex_lock(&lock);
     if (is_started && !wishes.config.is_under_run) {
         error = reporter_ask(REQUEST_FINISH) ? 0 : -ETIMEDOUT;
-        lifetime_unhook();
         if (!error && may_report())
             error = delivery_stop((excess(deadline_ns, now_ns()) + MILLISECOND - 1) / MILLISECOND);
         else

@@ -17,19 +17,20 @@
 #include "client/reporter/reporter.h"
 #include "client/reporter/wishes.h"
 #include "client/sampler/discovery.h"
+#include "client/sampler/fast_rate.h"
 #include "client/sampler/imports.h"
 #include "client/sampler/wait_kind.h"
-#include "client/unwind/fallback.h"
 #include "client/unwind/inside.h"
+#include "client/unwind/loader_gate.h"
 
 /* libc's own function behind one of the hooks below. */
 #define ORIGINAL(name) ((__typeof__(name) *)hooks[HOOK_##name].original)
 
-#define FOR_EACH_HOOK(X)                                                                           \
-    X(pthread_create)                                                                              \
-    X(fork)                                                                                        \
-    X(_exit) X(_Exit) X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execl) X(execlp)        \
-        X(execle)
+// clang-format off
+#define FOR_EACH_HOOK(X) \
+    X(pthread_create) X(fork) X(dlclose) X(_exit) X(_Exit) \
+    X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execl) X(execlp) X(execle)
+// clang-format on
 
 #define NUMBER(name) HOOK_##name,
 enum {
@@ -37,7 +38,7 @@ enum {
 };
 
 static struct import hooks[HOOK_COUNT];
-static bool is_hooked;
+static bool was_forked;
 static void (*resume_in_child)(void);
 static _Thread_local bool is_in_fork_hook;
 
@@ -47,11 +48,11 @@ static void ask_before_end(enum request request)
     int saved_errno = errno;
 
     if (wishes.is_on && reporter_is_here() && !own_thread_is_caller()) {
-        fallback_forbid_loading(true);
+        loader_gate_set_ending(true);
         if (request == REQUEST_FINISH)
             delivery_exiting();
         reporter_ask(request);
-        fallback_forbid_loading(false);
+        loader_gate_set_ending(false);
     }
     errno = saved_errno;
 }
@@ -66,7 +67,7 @@ static void before_fork(void)
     int saved_errno = errno;
 
     inside_start();
-    fallback_before_fork();
+    loader_gate_before_fork();
     generated_code_before_fork();
     errno = saved_errno;
 }
@@ -74,7 +75,7 @@ static void before_fork(void)
 static void in_parent(void)
 {
     generated_code_after_fork();
-    fallback_after_fork(false);
+    loader_gate_after_fork(false);
 }
 
 static void in_child(void)
@@ -82,7 +83,8 @@ static void in_child(void)
     int saved_errno = errno;
 
     generated_code_after_fork();
-    fallback_after_fork(true);
+    loader_gate_after_fork(true);
+    was_forked = true;
     random_seed();
     own_thread_after_fork();
     reporter_after_fork();
@@ -112,7 +114,15 @@ static pid_t on_fork(void)
 static int on_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                              void *(*routine)(void *), void *argument)
 {
+    if (!wishes.is_on)
+        return ORIGINAL(pthread_create)(thread, attributes, routine, argument);
     return discovery_create_thread(ORIGINAL(pthread_create), thread, attributes, routine, argument);
+}
+
+static int on_dlclose(void *library)
+{
+    fast_rate_note_unloading();
+    return ORIGINAL(dlclose)(library);
 }
 
 static void on__exit(int status)
@@ -215,16 +225,23 @@ void lifetime_watch(void (*resume)(void))
     imports_resolve(hooks, HOOK_COUNT);
 }
 
+/* A forked child may have caught the loader's lock taken, so it makes do with what it inherited. */
 void lifetime_hook(void)
 {
-    if (!is_hooked)
+    if (!was_forked)
         imports_redirect(hooks, HOOK_COUNT);
-    is_hooked = true;
+}
+
+void lifetime_hook_again(void)
+{
+    if (loader_gate_enter(true)) {
+        lifetime_hook();
+        loader_gate_leave();
+    }
 }
 
 void lifetime_unhook(void)
 {
-    if (is_hooked)
+    if (!was_forked)
         imports_restore(hooks, HOOK_COUNT);
-    is_hooked = false;
 }

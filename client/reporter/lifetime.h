@@ -6,8 +6,12 @@
  * call `resume` there. Only the first call counts. */
 void lifetime_watch(void (*resume)(void));
 
-/* Redirects the calls for which libc has no handlers: _exit(), exec and the start of a thread. */
+/* Redirects the calls for which libc has no handlers, such as _exit(), exec and the start of a
+ * thread. The hooks stay after a stop, and then only pass the calls on. */
 void lifetime_hook(void);
 void lifetime_unhook(void);
+
+/* On the reporter's thread: does the same for the modules that were loaded since. */
+void lifetime_hook_again(void);
 
 #endif

@@ -99,8 +99,8 @@ static bool all_are_known(void)
     struct stat status;
     nlink_t known = 0;
 
-    FOR_EACH_THREAD(thread)
-    known += thread->stage == THREAD_LIVE;
+    FOR_EACH_THREAD (thread)
+        known += thread->stage == THREAD_LIVE;
     return fstat(task_directory, &status) != 0 || status.st_nlink == known + OWN_LINKS;
 }
 

@@ -98,10 +98,8 @@ static uint64_t weigh(struct host_thread *thread, const siginfo_t *info)
         return (1 + (uint64_t)info->si_overrun) * period_ns +
                (thread->head_start_ns ? atomic_exchange(&thread->head_start_ns, 0) : 0);
 
-    uint64_t all = clock_ns(thread_clock(0, THREAD_CLOCK_TICKS));
-    uint64_t system = excess(all, clock_ns(thread_clock(0, THREAD_CLOCK_USER_TICKS)));
     uint64_t period = greatest(period_ns, 1);
-    uint64_t weight = excess(system, thread->system_ns) / period * period;
+    uint64_t weight = excess(thread_system_ns(0), thread->system_ns) / period * period;
 
     thread->system_ns += weight;
     return weight;

@@ -1,7 +1,7 @@
 /* Redirects the calls that the modules now loaded make to a few of libc's functions.
  *
  * It rewrites their global offset tables, which works alike for the shared, static and preloaded
- * reporter, and needs no exported name. What is loaded later keeps calling libc. */
+ * reporter, and needs no exported name. What is loaded later calls libc until the next time. */
 #ifndef FIELDPROF_CLIENT_SAMPLER_IMPORTS_H
 #define FIELDPROF_CLIENT_SAMPLER_IMPORTS_H
 
@@ -16,7 +16,7 @@ struct import {
 /* Finds the originals. Call it once, before the rest. */
 void imports_resolve(struct import *imports, size_t count);
 
-/* Both take the loader's lock, so they belong on a host's thread that has just called in. */
+/* Both take the loader's lock. Redirecting again is quick unless a module has been loaded. */
 void imports_redirect(struct import *imports, size_t count);
 void imports_restore(struct import *imports, size_t count);
 

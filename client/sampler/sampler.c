@@ -8,6 +8,7 @@
 #include "client/profile/module_identity.h"
 #include "client/profile/perf_map.h"
 #include "client/sampler/discovery.h"
+#include "client/sampler/fast_rate.h"
 #include "client/sampler/handler.h"
 #include "client/sampler/pace.h"
 #include "client/sampler/ring.h"
@@ -17,7 +18,7 @@
 /* A wake-up costs as much as ten samples, so with nothing to watch they are few. */
 #define CALM_PAUSE (250 * MILLISECOND)
 
-/* While threads start unannounced, or a JIT lists new code. */
+/* While threads start unannounced, a JIT lists new code, or a busy thread may need a perf event. */
 #define ALERT_PAUSE (10 * MILLISECOND)
 #define ALERT_LENGTH SECOND
 
@@ -56,11 +57,11 @@ static void open_files(void)
 static void begin_counting(uint64_t from_cpu_ns)
 {
     state.counted_cpu_ns = from_cpu_ns == NEVER ? host_cpu_ns() : from_cpu_ns;
-    FOR_EACH_THREAD(thread)
-    {
+    FOR_EACH_THREAD (thread) {
         if (thread->stage != THREAD_LIVE)
             continue;
         thread->dropped_ns = thread->dropped_samples = 0;
+        thread->fast_rate_level = 0;
         if (from_cpu_ns == NEVER)
             thread->counted_cpu_ns = clock_ns(thread_cpu_clock(thread->id));
         else
@@ -74,8 +75,10 @@ void sampler_start(const struct window *window, struct sampling sampling)
 
     if (!state.has_files)
         open_files();
-    if (sampling.period_ns != state.sampling.period_ns)
+    if (sampling.period_ns != state.sampling.period_ns) {
         pace_start(&state.pace, sampling.period_ns, now_ns());
+        fast_rate_set_period(sampling.period_ns);
+    }
     state.sampling = sampling;
     if (!was_running) {
         state.started_ns = window->start_ns;
@@ -100,15 +103,22 @@ static void add_record(struct window *window, const struct sample_record *record
                                       .weight_ns = record->weight_ns,
                                       .node = window_node(window, stack, record->time_ns),
                                       .labels = record->labels});
+    if (!record->labels)
+        fast_rate_offer(record->thread);
 }
 
-static void drain(struct window *window, uint64_t until_ns)
+/* Returns the longest pause before the next. */
+static uint64_t drain(struct window *window, uint64_t until_ns)
 {
     for (const struct sample_record *record; (record = ring_peek()) && record->time_ns <= until_ns;
          ring_release())
         if (record->time_ns >= state.started_ns)
             add_record(window, record);
+
+    uint64_t pause_ns = fast_rate_drain(window, until_ns);
+
     module_identity_catch_up();
+    return least(pause_ns, CALM_PAUSE);
 }
 
 /* A host may run through a million threads. One that left no trace gets no entry. */
@@ -139,6 +149,7 @@ static void account_for(struct window *window, struct host_thread *thread, uint6
 
 static void let_go(struct host_thread *thread)
 {
+    fast_rate_release(thread);
     waits_forget(thread);
     threads_remove(thread);
 }
@@ -150,6 +161,8 @@ static uint64_t check_on(struct window *window, struct host_thread *thread)
     uint64_t cpu_ns = stage == THREAD_LIVE ? clock_ns(thread_cpu_clock(thread->id)) : 0;
 
     if (stage == THREAD_ENDED || (stage == THREAD_LIVE && !cpu_ns && !thread->is_announced)) {
+        if (thread->has_fast_rate)
+            fast_rate_drain(window, NEVER);
         if (!thread->is_ours)
             account_for(window, thread, greatest(thread->final_cpu_ns, thread->watch.cpu_ns),
                         false);
@@ -161,8 +174,7 @@ static uint64_t check_on(struct window *window, struct host_thread *thread)
 /* `look` may be NULL. */
 static void visit_threads(struct window *window, const struct look *look, bool with_ours)
 {
-    FOR_EACH_THREAD(thread)
-    {
+    FOR_EACH_THREAD (thread) {
         uint64_t cpu_ns = thread->is_ours && !with_ours ? 0 : check_on(window, thread);
 
         if (cpu_ns && look)
@@ -182,21 +194,27 @@ uint64_t sampler_step(struct window *window, uint64_t until_ns)
         if (!handler_install())
             threads_set_period(0);
     }
-    drain(window, until_ns);
-    if (discovery_scan() | perf_map_follow())
+
+    uint64_t pause_ns = drain(window, until_ns);
+    bool found_threads = discovery_scan();
+
+    if (found_threads)
+        state.sampling.on_unannounced();
+    if (perf_map_follow() || found_threads)
         state.alert_until_ns = now + ALERT_LENGTH;
     if (looks || is_tending_due || threads_many_have_ended())
         visit_threads(window, looks ? &look : NULL, is_tending_due);
     if (state.sampling.sees_waits)
-        return least(pace_next_ns(&state.pace), now + CALM_PAUSE);
-    return now + (now < state.alert_until_ns ? ALERT_PAUSE : CALM_PAUSE);
+        return least(pace_next_ns(&state.pace), now + pause_ns);
+    if (now < state.alert_until_ns || fast_rate_is_wanted())
+        pause_ns = least(pause_ns, ALERT_PAUSE);
+    return now + pause_ns;
 }
 
 void sampler_settle(struct window *window, uint64_t until_ns)
 {
     drain(window, until_ns);
-    FOR_EACH_THREAD(thread)
-    {
+    FOR_EACH_THREAD (thread) {
         uint64_t cpu_ns = check_on(window, thread);
 
         if (cpu_ns)
@@ -211,10 +229,10 @@ void sampler_settle(struct window *window, uint64_t until_ns)
 
 void sampler_stop(void)
 {
+    fast_rate_set_period(0);
     threads_set_period(0);
     state.sampling.period_ns = 0;
-    FOR_EACH_THREAD(thread)
-    {
+    FOR_EACH_THREAD (thread) {
         enum thread_stage stage = thread->stage;
 
         if (stage == THREAD_ENDED ||
@@ -229,6 +247,7 @@ void sampler_stop(void)
 void sampler_after_fork(void)
 {
     memset(&state, 0, sizeof state);
+    fast_rate_after_fork();
     threads_after_fork();
     ring_reset();
 }

@@ -46,15 +46,14 @@ static void stop_timer(struct host_thread *thread)
  * signal the thread at once, asleep or not. */
 static uint64_t draw_first_delay(struct host_thread *thread)
 {
-    struct timespec tick = {0};
+    uint64_t half_tick = tick_ns() / 2;
     uint64_t delay = 1 + random_next() % period_ns;
     uint64_t head_start = 0;
 
-    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    while (delay + head_start + period_ns <= timespec_ns(tick) / 2)
+    while (delay + head_start + period_ns <= half_tick)
         head_start += period_ns;
     thread->head_start_ns = head_start;
-    return greatest(excess(delay + head_start, timespec_ns(tick) / 2), 1);
+    return greatest(excess(delay + head_start, half_tick), 1);
 }
 
 static void start_timer(struct host_thread *thread)
@@ -181,13 +180,13 @@ void threads_set_period(uint64_t new_period_ns)
 {
     pthread_mutex_lock(&lock);
     if (new_period_ns != period_ns) {
-        FOR_EACH_THREAD(thread)
-        stop_timer(thread);
+        FOR_EACH_THREAD (thread)
+            stop_timer(thread);
         period_ns = new_period_ns;
         handler_set_period(period_ns);
-        FOR_EACH_THREAD(thread)
-        if (thread->stage == THREAD_LIVE)
-            start_timer(thread);
+        FOR_EACH_THREAD (thread)
+            if (thread->stage == THREAD_LIVE)
+                start_timer(thread);
     }
     pthread_mutex_unlock(&lock);
 }

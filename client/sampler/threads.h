@@ -64,6 +64,7 @@ struct host_thread {
 
     /* The reporter's thread's, once the record is live. */
     uint64_t counted_cpu_ns;
+    uint8_t fast_rate_level;
     struct thread_watch watch;
 };
 

@@ -79,8 +79,8 @@ void waits_close(void)
 {
     while (open_files)
         close(kept_files[--open_files]);
-    FOR_EACH_THREAD(thread)
-    thread->watch = (struct thread_watch){0};
+    FOR_EACH_THREAD (thread)
+        thread->watch = (struct thread_watch){0};
 }
 
 /* The text is "running", or a number, its arguments unless it is -1, and then sp and pc. */

@@ -3,12 +3,11 @@
 #include <dlfcn.h>
 #include <libunwind.h>
 
-#include "client/base/futex.h"
 #include "client/unwind/eh_frame.h"
+#include "client/unwind/loader_gate.h"
 
 /* Linking libunwind would put its _Unwind_ functions in place of the C++ runtime's. */
 #define LIBRARY "libunwind-" MACHINE_NAME ".so.8"
-#define LONGEST_FORK_DELAY (200 * MILLISECOND)
 
 #define QUOTED(name) #name
 #define LOAD(library, member, name) ((unwind.member = dlsym(library, QUOTED(name))) != NULL)
@@ -24,10 +23,6 @@ static struct {
     unw_addr_space_t space;
     bool was_tried;
 } unwind;
-
-static atomic_uint is_in_use;
-static atomic_uint forks_under_way;
-static atomic_bool is_forbidden;
 
 struct subject {
     struct walk *walk;
@@ -121,24 +116,6 @@ static void load(void)
     unwind.was_tried = true;
 }
 
-/* Brackets libunwind, which has locks of its own, as well as the loading. */
-static bool enter(void)
-{
-    is_in_use = true;
-    if (forks_under_way)
-        return false;
-    if (!unwind.was_tried && !is_forbidden)
-        load();
-    return unwind.space != NULL;
-}
-
-static void leave(void)
-{
-    is_in_use = false;
-    if (forks_under_way)
-        futex_wake(&is_in_use);
-}
-
 static bool step(struct subject *subject, struct registers *caller)
 {
     unw_cursor_t cursor;
@@ -169,40 +146,17 @@ bool fallback_step(struct walk *walk, const struct all_registers *all)
     values[DWARF_FP] = walk->registers.fp;
     values[DWARF_SPARE] = walk->registers.spare;
 
-    bool succeeded = enter() && step(&subject, &caller);
+    if (!loader_gate_enter(!unwind.was_tried))
+        return false;
+    if (!unwind.was_tried)
+        load();
 
-    leave();
+    bool succeeded = unwind.space && step(&subject, &caller);
+
+    loader_gate_leave();
     if (succeeded) {
         walk->registers = caller;
         walk->is_interrupted = false;
     }
     return succeeded;
-}
-
-void fallback_forbid_loading(bool forbidden)
-{
-    is_forbidden = forbidden;
-}
-
-void fallback_before_fork(void)
-{
-    uint64_t deadline = now_ns() + LONGEST_FORK_DELAY;
-
-    forks_under_way++;
-    while (is_in_use && now_ns() < deadline)
-        futex_wait(&is_in_use, true, deadline);
-}
-
-void fallback_after_fork(bool in_child)
-{
-    if (!in_child) {
-        forks_under_way--;
-        return;
-    }
-    if (is_in_use) {
-        unwind.was_tried = true;
-        unwind.space = NULL;
-    }
-    is_in_use = false;
-    forks_under_way = 0;
 }
