@@ -24,6 +24,7 @@ EXTRA_DIST = README.md CHANGELOG.md LICENSE docs scripts
 
 include proto/local.mk
 include client/local.mk
+include client/install/local.mk
 include examples/local.mk
 if SERVER
 include server/local.mk

@@ -22,5 +22,6 @@ libdelivery_a_SOURCES = $(delivery_sources) client/own_thread.c $(wire_sources)
 libdelivery_a_CFLAGS = $(AM_CFLAGS)
 
 bin_PROGRAMS += fieldprof-flush
+dist_man1_MANS = client/delivery/fieldprof-flush.1
 fieldprof_flush_SOURCES = client/delivery/flush.c
 fieldprof_flush_LDADD = libdelivery.a $(PROTOBUF_C_LIBS)
