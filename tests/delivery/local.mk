@@ -9,3 +9,11 @@ tests_delivery_spool_LDADD = libdelivery.a $(test_libraries)
 tests_delivery_upload_SOURCES = tests/delivery/upload.c $(delivery_test_sources)
 tests_delivery_upload_LDADD = libdelivery.a $(test_libraries)
 EXTRA_DIST += tests/delivery/fuzz_channel.c
+
+# The preload library is never sanitized, so ThreadSanitizer would add nothing here.
+if !THREAD_SANITIZED
+check_PROGRAMS += tests/delivery/run tests/delivery/known_shares
+TESTS += tests/delivery/run
+tests_delivery_run_LDADD = $(test_libraries)
+tests_delivery_known_shares_CFLAGS = $(AM_CFLAGS) -fno-sanitize=all
+endif
