@@ -16,3 +16,4 @@ include tests/symbols/local.mk
 include tests/analysis/local.mk
 include tests/fronts/local.mk
 include tests/web/local.mk
+include tests/install/local.mk
