@@ -65,7 +65,8 @@ static void print_summary(struct client *client, const struct run_delivery *deli
                  client_place(client));
     if (!functions)
         return;
-    print_line(stderr, "CPU %s (the kernel counted %s), blocked %s, idle %s",
+    print_line(stderr,
+               "CPU %s (the kernel counted %s, with the reporter's own), blocked %s, idle %s",
                metric_total(summary, "cpu").text, readable_value(end->cpu_ns, UNIT_TIME).text,
                metric_total(summary, "blocked").text, metric_total(summary, "idle").text);
     if (json_array_size(json_object_get(functions, "functions")))

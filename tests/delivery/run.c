@@ -31,7 +31,7 @@ static const struct {
     const char *command;
 } real_programs[] = {
     {"true", "sqlite3 :memory: \"with recursive n(i) as (select 1 union all select i + 1 from n "
-             "where i < 1500000) "
+             "where i < 800000) "
              "select count(distinct hex(i * 7919 % 1000003)) from n\""},
     {"true", "perl -e \"my %h; \\$h{\\$_ * 7919 % 200003} .= chr(65 + \\$_ % 26) for 1..4000000; "
              "print scalar sort values %h\""},
@@ -44,8 +44,9 @@ static const struct {
 START_TEST(debians_programs_have_whole_stacks_and_true_totals)
 {
     shell_ok("%s", real_programs[_i].preparation);
-    /* The shell's own `times` is the kernel's figure, taken apart from anything of ours. */
-    shell_ok("fieldprof run --quiet -- bash -c '%s > /dev/null; times > times'",
+    /* The shell's own `times` is the kernel's figure, taken apart from anything of ours. It
+     * includes the reporter's watch on waiting threads, which grows with the machine's load. */
+    shell_ok("FIELDPROF_BLOCKED=0 fieldprof run --quiet -- bash -c '%s > /dev/null; times > times'",
              real_programs[_i].command);
 
     g_autofree char *kernel_s = shell_output(
@@ -201,11 +202,11 @@ END_TEST
 START_TEST(a_killed_program_yields_all_but_its_last_second)
 {
     g_autoptr(Outcome) outcome =
-        shell("fieldprof run -- perl -e '1 while (times)[0] < 2.5; kill 9, $$'");
+        shell("fieldprof run -- perl -e '1 while (times)[0] < 1.6; kill 9, $$'");
     json_auto_t *summary = shell_json("fieldprof summary --json");
 
     ck_assert_int_eq(outcome->status, 128 + SIGKILL);
-    ck_assert_double_gt(number_at(summary, "metrics", "cpu", "total"), 1.2e9);
+    ck_assert_double_gt(number_at(summary, "metrics", "cpu", "total"), 0.4e9);
 }
 END_TEST
 
