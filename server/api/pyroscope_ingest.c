@@ -192,15 +192,15 @@ static bool apply_type_config(GBytes *config, struct profile *profile, GError **
     return true;
 }
 
-/* In the format `lines`, each line is one sample. */
-static GBytes *count_lines(GBytes *body)
+/* In the format `lines`, each line is one sample. Stops once it is past the limit. */
+static GBytes *count_lines(GBytes *body, size_t limit)
 {
     gsize size = 0;
     const char *data = g_bytes_get_data(body, &size);
     struct lines lines = lines_of(data, size);
     GString *folded = g_string_new(NULL);
 
-    for (struct span line; lines_next(&lines, &line);) {
+    for (struct span line; folded->len <= limit && lines_next(&lines, &line);) {
         line = span_trim(line);
         g_string_append_len(folded, line.start, (gssize)span_length(line));
         g_string_append(folded, span_length(line) ? " 1\n" : "\n");
@@ -227,10 +227,13 @@ static struct import *read_body(const struct api_request *request, GBytes *body,
     /* An agent with nothing to report still reports. */
     if (g_bytes_get_size(unpacked) == 0)
         return import_new();
+    if (strcmp(format, "lines") != 0)
+        return import_read(unpacked, NULL, limit, error);
 
-    g_autoptr(GBytes) counted = strcmp(format, "lines") == 0 ? count_lines(unpacked) : NULL;
+    g_autoptr(GBytes) counted = count_lines(unpacked, limit);
 
-    return import_read(counted ?: unpacked, counted ? "folded" : NULL, limit, error);
+    g_clear_pointer(&unpacked, g_bytes_unref);
+    return import_read(counted, "folded", limit, error);
 }
 
 struct import *ingest_read(const struct api_request *request, GError **error)

@@ -19,13 +19,13 @@ enum {
     PAIR_SECOND
 };
 
-/* Jansson takes many times a document's size. No agent sends this form. */
-#define MAX_JSON_BYTES ((size_t)16 << 20)
+/* Jansson takes up to this for each object, array and value, however short its text. */
+#define JSON_VALUE_BYTES 256
 
 struct push {
     const struct caller *caller;
     struct import *import;
-    size_t limit; /* for what is left to unpack, of all the profiles together */
+    size_t limit; /* for what is left to unpack and hold, of all the profiles together */
 };
 
 static bool add_tag(struct labels *labels, const char *name, const char *value, GError **error)
@@ -59,7 +59,7 @@ static bool add_profile(struct push *push, const struct labels *labels, GBytes *
         return false;
     }
     labels_pack(labels, packed_labels);
-    push->limit -= MIN(push->limit, one->size + packed_labels->len);
+    push->limit -= MIN(push->limit, one->cost + packed_labels->len + labels->count * LABEL_BYTES);
     g_ptr_array_add(push->import->profiles, g_ptr_array_steal_index(one->profiles, 0));
     return true;
 }
@@ -74,6 +74,12 @@ static void read_pair(struct protobuf_source *source, const struct protobuf_fiel
     while (protobuf_next(&cursor, &field))
         if (field.number <= PAIR_SECOND)
             *(field.number == PAIR_FIRST ? first : second) = protobuf_enter(source, &field).rest;
+}
+
+/* Enough of the text to show that it is too long for a label. */
+static char *copy_short(struct span text)
+{
+    return g_strndup(text.start, MIN(span_length(text), MAX_LABEL_VALUE_BYTES + 1));
 }
 
 /* Reads either the labels or the samples, since the labels may come last. */
@@ -91,8 +97,8 @@ static bool read_series(struct push *push, struct protobuf_source *source,
         read_pair(source, &field, &first, &second);
 
         bool is_label = wanted == SERIES_LABEL;
-        g_autofree char *name = is_label ? g_strndup(first.start, span_length(first)) : NULL;
-        g_autofree char *text = g_strndup(second.start, span_length(second));
+        g_autofree char *name = is_label ? copy_short(first) : NULL;
+        g_autofree char *text = copy_short(second);
         g_autoptr(GBytes) profile = g_bytes_new_static(first.start, span_length(first));
 
         if (!protobuf_check(source, error) ||
@@ -153,15 +159,25 @@ static bool read_json_series(struct push *push, const json_t *series, GError **e
     return true;
 }
 
+static size_t json_memory(const char *data, size_t size)
+{
+    size_t values = 0;
+
+    for (size_t i = 0; i < size; i++)
+        values += data[i] == '{' || data[i] == '[' || data[i] == ',';
+    /* A string is held three times while it is parsed, and again while it is decoded. */
+    return values * JSON_VALUE_BYTES + 3 * size;
+}
+
 static bool read_json(struct push *push, const char *data, size_t size, GError **error)
 {
     json_error_t fault;
     const json_t *series = NULL;
     size_t i = 0;
 
-    if (size > MAX_JSON_BYTES)
-        return refuse(error, ERROR_TOO_LARGE, "a push in JSON may have %zu MiB; use protobuf",
-                      MAX_JSON_BYTES >> 20);
+    if (json_memory(data, size) > push->limit)
+        return refuse(error, ERROR_TOO_LARGE,
+                      "as JSON it needs more memory than one upload may take; use protobuf");
 
     json_auto_t *request = json_loadb(data, size, 0, &fault);
 

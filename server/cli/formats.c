@@ -99,8 +99,7 @@ const struct command format_commands[] = {
             "xz. The content tells the format. A folder stands for the files below it, and - for "
             "standard input.\n"
             "A damaged file is refused whole, and the others go on. Importing a file again with "
-            "the "
-            "same labels changes nothing.",
+            "the same labels changes nothing.",
         .examples = "fieldprof import --product editor --version 1.4 cpu.pb.gz\n"
                     "perf script | fieldprof import --product server -",
         .options = {label_options, import_options, json_options},

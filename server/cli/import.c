@@ -3,8 +3,10 @@
 
 #include "server/cli/client.h"
 #include "server/cli/output.h"
+#include "server/formats/gperftools_read.h"
 #include "server/formats/import.h"
 #include "server/profile/time_text.h"
+#include "server/symbols/elf_file.h"
 
 #include <errno.h>
 #include <fts.h>
@@ -66,7 +68,24 @@ static void copy_parameter(void *name, void *value, void *parameters)
     parameters_set(parameters, name, value);
 }
 
-static json_t *post_file(struct job *job, const char *path, GError **error)
+/* Only of the very file that ran. A rebuilt one may have the same inode, but is younger than the
+ * profile. */
+static char *find_build_id(const char *path, uint64_t inode, void *profile_status)
+{
+    const struct timespec *written = &((const struct stat *)profile_status)->st_mtim;
+    struct stat status;
+
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_ino != inode ||
+        status.st_ctim.tv_sec > written->tv_sec ||
+        (status.st_ctim.tv_sec == written->tv_sec && status.st_ctim.tv_nsec > written->tv_nsec))
+        return NULL;
+
+    g_autoptr(ElfFile) file = elf_file_open(path, NULL);
+
+    return file ? g_strdup(file->build_id) : NULL;
+}
+
+static json_t *post_file(struct job *job, const char *path, struct stat *status, GError **error)
 {
     g_autoptr(GBytes) content = read_file(path, error);
 
@@ -78,11 +97,12 @@ static json_t *post_file(struct job *job, const char *path, GError **error)
     XXH128_hash_t hash = XXH3_128bits(data, size);
     g_autofree char *id = g_strdup_printf("%016" PRIx64 "%016" PRIx64 "%s", hash.high64, hash.low64,
                                           job->identity->str);
+    g_autoptr(GBytes) body = gperftools_add_build_ids(content, find_build_id, status);
     g_autoptr(GHashTable) parameters = parameters_new();
 
     g_hash_table_foreach(job->parameters, copy_parameter, parameters);
     parameters_set(parameters, "id", id);
-    return client_json(job->client, &(struct call){"POST", "profiles", parameters, content, NULL},
+    return client_json(job->client, &(struct call){"POST", "profiles", parameters, body, NULL},
                        error);
 }
 
@@ -124,13 +144,13 @@ static void *work(void *context)
     for (unsigned i = job->next++; i < job->paths->len; i = job->next++) {
         const char *path = job->paths->pdata[i];
         g_autoptr(GError) error = NULL;
-        struct stat status;
+        struct stat status = {0};
         bool large = stat(path, &status) == 0 && status.st_size > LARGE_FILE_BYTES;
 
         if (large)
             pthread_mutex_lock(&job->large_file);
 
-        json_auto_t *reply = post_file(job, path, &error);
+        json_auto_t *reply = post_file(job, path, &status, &error);
 
         if (large)
             pthread_mutex_unlock(&job->large_file);

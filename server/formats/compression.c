@@ -4,6 +4,7 @@
 #include <lzma.h>
 #include <string.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #define MAX_LAYERS 2
 #define MIN_BUFFER_BYTES 4096
@@ -11,8 +12,8 @@
 #define BELIEVED_RATIO 64
 #define GZIP_LEVEL 3
 #define GZIP_TRAILER_BYTES 8
-/* Enough for `xz -9`, as zstd's own default is for `zstd --ultra -22`. */
-#define XZ_MEMORY_BYTES ((uint64_t)128 << 20)
+/* Enough for `xz -9`. */
+#define XZ_MEMORY_BYTES ((uint64_t)66 << 20)
 
 struct buffer {
     char *data;
@@ -46,11 +47,11 @@ static bool grow(struct buffer *buffer, size_t wanted, GError **error)
     return true;
 }
 
+/* Whole frames go straight into the buffer. Streaming would keep a window of the sender's choice,
+ * up to 128 MiB, in each thread's context. */
 static bool unpack_zstd(const uint8_t *data, size_t size, struct buffer *buffer, GError **error)
 {
     ZSTD_DCtx *context = g_private_get(&zstd_context);
-    ZSTD_inBuffer in = {data, size, 0};
-    size_t pending = 0;
 
     if (!context) {
         context = ZSTD_createDCtx();
@@ -58,27 +59,32 @@ static bool unpack_zstd(const uint8_t *data, size_t size, struct buffer *buffer,
     }
     if (!context)
         return refuse(error, ERROR_UNAVAILABLE, "there is not enough memory to unpack it");
-    ZSTD_DCtx_reset(context, ZSTD_reset_session_only);
 
     /* A reporter's upload is a short head and then its profiles, each a frame. */
     size_t claimed = MIN(ZSTD_getFrameContentSize(data, size), size * BELIEVED_RATIO);
 
-    if (!grow(buffer, MAX(claimed + 1, 4 * size), error))
+    if (!grow(buffer, MAX(claimed, 4 * size), error))
         return false;
-    while (in.pos < size || (pending && buffer->size == buffer->capacity)) {
-        if (buffer->size == buffer->capacity && !grow(buffer, 0, error))
+    for (size_t offset = 0; offset < size;) {
+        size_t taken = ZSTD_findFrameCompressedSize(data + offset, size - offset);
+        size_t made =
+            ZSTD_isError(taken)
+                ? taken
+                : ZSTD_decompressDCtx(context, buffer->data + buffer->size,
+                                      buffer->capacity - buffer->size, data + offset, taken);
+
+        if (!ZSTD_isError(made)) {
+            offset += taken;
+            buffer->size += made;
+        } else if (ZSTD_getErrorCode(made) != ZSTD_error_dstSize_tooSmall) {
+            return refuse(error, ERROR_BAD_INPUT,
+                          "the zstd data after offset %zu is damaged or cut short: %s", offset,
+                          ZSTD_getErrorName(made));
+        } else if (!grow(buffer, 0, error)) {
             return false;
-
-        ZSTD_outBuffer out = {buffer->data, buffer->capacity, buffer->size};
-
-        pending = ZSTD_decompressStream(context, &out, &in);
-        buffer->size = out.pos;
-        if (ZSTD_isError(pending))
-            return refuse(error, ERROR_BAD_INPUT, "damaged zstd data after offset %zu: %s", in.pos,
-                          ZSTD_getErrorName(pending));
+        }
     }
-    return !pending ||
-           refuse(error, ERROR_BAD_INPUT, "the zstd data is cut short at offset %zu", size);
+    return true;
 }
 
 typedef struct libdeflate_decompressor Inflater;

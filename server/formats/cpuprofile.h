@@ -34,7 +34,7 @@ struct v8_file {
 };
 
 /* Adds the nodes' frames to `tree`. The file needs clearing even if it fails. */
-bool v8_file_parse(const struct input *input, struct call_tree *tree, struct v8_file *file,
+bool v8_file_parse(struct input *input, struct call_tree *tree, struct v8_file *file,
                    GError **error);
 void v8_file_clear(struct v8_file *file);
 

@@ -1,6 +1,13 @@
 #include "server/formats/cpuprofile.h"
 #include "server/formats/json_walk.h"
 
+/* A data: URL holds a whole script. */
+#define MAX_URL_BYTES 4096
+/* What each takes here, and later while the profile is made of it. */
+#define V8_NODE_BYTES 128
+#define V8_SAMPLE_BYTES (SAMPLE_BYTES + 48)
+#define V8_NUMBER_BYTES 16
+
 enum place {
     AT_FILE = 1,
     AT_NODES,
@@ -75,6 +82,7 @@ struct open_node {
 };
 
 struct parser {
+    struct input *input;
     struct v8_file *file;
     struct call_tree *tree;
     GArray *open; /* struct open_node */
@@ -98,13 +106,17 @@ static void begin_node(struct parser *parser, size_t offset)
     g_array_append_val(parser->open, open);
 }
 
-static size_t hold_text(struct parser *parser, struct span text)
+static bool hold_text(struct parser *parser, const char *text, size_t length, size_t *place,
+                      GError **error)
 {
-    size_t place = parser->text->len;
+    size_t room = parser->text->allocated_len;
 
-    g_string_append_len(parser->text, text.start, (gssize)span_length(text));
+    if (!check_name_length(length, error))
+        return false;
+    *place = parser->text->len;
+    g_string_append_len(parser->text, text, (gssize)length);
     g_string_append_c(parser->text, 0);
-    return place;
+    return input_spend(parser->input, parser->text->allocated_len - room, error);
 }
 
 static bool on_node_member(struct parser *parser, int place, const struct json_value *value,
@@ -127,13 +139,12 @@ static bool on_node_member(struct parser *parser, int place, const struct json_v
     case AT_CHILD_ID:
         g_array_append_vals(parser->file->children,
                             &(struct v8_child){(int64_t)value->number, open->row}, 1);
-        break;
+        return input_spend(parser->input, V8_NUMBER_BYTES, error);
     case AT_NAME:
-        open->name = hold_text(parser, value->text);
-        break;
+        return hold_text(parser, value->text.start, span_length(value->text), &open->name, error);
     case AT_URL:
-        open->url = hold_text(parser, value->text);
-        break;
+        return hold_text(parser, value->text.start, MIN(span_length(value->text), MAX_URL_BYTES),
+                         &open->url, error);
     case AT_LINE_FROM_0:
     case AT_LINE_FROM_1:
         open->line = (uint32_t)CLAMP(value->number + (place == AT_LINE_FROM_0), 0, UINT32_MAX);
@@ -159,7 +170,7 @@ static bool on_value(void *context, int place, const struct json_value *value, G
     case AT_NODE:
     case AT_OLD_NODE:
         begin_node(parser, value->offset);
-        break;
+        return input_spend_with_tree(parser->input, V8_NODE_BYTES, error);
     case AT_START:
         file->start = value->number;
         break;
@@ -171,12 +182,12 @@ static bool on_value(void *context, int place, const struct json_value *value, G
         break;
     case AT_SAMPLE:
         g_array_append_vals(file->samples, &(int64_t){(int64_t)value->number}, 1);
-        break;
+        return input_spend(parser->input, V8_SAMPLE_BYTES, error);
     case AT_DELTA:
     case AT_TIMESTAMP:
         g_array_append_vals(place == AT_DELTA ? file->times : parser->timestamps, &value->number,
                             1);
-        break;
+        return input_spend(parser->input, V8_NUMBER_BYTES, error);
     default:
         return parser->open->len == 0 || on_node_member(parser, place, value, error);
     }
@@ -206,13 +217,13 @@ static bool on_end(void *context, int place, G_GNUC_UNUSED GError **error)
     return true;
 }
 
-bool v8_file_parse(const struct input *input, struct call_tree *tree, struct v8_file *file,
+bool v8_file_parse(struct input *input, struct call_tree *tree, struct v8_file *file,
                    GError **error)
 {
     g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(struct open_node));
     g_autoptr(GString) text = g_string_new_len("", 1);
     g_autoptr(GArray) timestamps = g_array_new(FALSE, FALSE, sizeof(double));
-    struct parser parser = {file, tree, open, text, timestamps, false};
+    struct parser parser = {input, file, tree, open, text, timestamps, false};
 
     file->nodes = g_array_new(FALSE, FALSE, sizeof(struct v8_node));
     file->children = g_array_new(FALSE, FALSE, sizeof(struct v8_child));

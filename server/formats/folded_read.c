@@ -14,6 +14,7 @@ struct prefix {
 };
 
 struct folded {
+    struct input *input;
     struct call_tree *tree;
     GArray *counts; /* double, by node */
     double total;
@@ -22,6 +23,7 @@ struct folded {
     GArray *prefixes;
     GString *scratch;
     size_t stack_lines;
+    size_t two_count_lines;
     size_t footer_line; /* the first line of prose after a stack, or 0 */
 };
 
@@ -65,6 +67,8 @@ static bool add_stack(struct folded *folded, struct span stack, double count, GE
         const char *end = memchr(start, ';', stack.end - start) ?: stack.end;
         struct span name = span_trim((struct span){start, end});
 
+        if (!check_name_length(span_length(name), error))
+            return false;
         if (span_length(name) > 0)
             prefix.node =
                 call_tree_named_child(folded->tree, prefix.node, span_text(name, folded->scratch));
@@ -74,7 +78,13 @@ static bool add_stack(struct folded *folded, struct span stack, double count, GE
             return refuse(error, ERROR_UNPROCESSABLE, "the stack is deeper than %d frames",
                           MAX_STACK_DEPTH);
     }
-    g_array_set_size(folded->counts, folded->tree->node_count);
+    if (folded->counts->len < folded->tree->node_count) {
+        size_t bytes = (folded->tree->node_count - folded->counts->len) * sizeof count;
+
+        if (!input_spend_with_tree(folded->input, bytes + SAMPLE_BYTES, error))
+            return false;
+        g_array_set_size(folded->counts, folded->tree->node_count);
+    }
     g_array_index(folded->counts, double, prefix.node) += count;
     folded->total += count;
     folded->stack_lines++;
@@ -95,9 +105,17 @@ static bool is_prose(const struct folded *folded, struct span stack, struct span
            !g_ascii_isdigit(*last_word.start);
 }
 
-static bool read_line(struct input *input, struct folded *folded, const struct lines *lines,
-                      struct span line, GError **error)
+/* As in a line of difffolded.pl's, but not in "f + 52". */
+static bool ends_in_count(struct span stack)
 {
+    return span_number(span_take_last_word(&stack), &(double){0}) && span_length(stack) > 0 &&
+           stack.end[-1] != '+';
+}
+
+static bool read_line(struct folded *folded, const struct lines *lines, struct span line,
+                      GError **error)
+{
+    struct input *input = folded->input;
     struct span text = span_trim(line);
     struct span stack = text;
     struct span last_word = span_take_last_word(&stack);
@@ -119,8 +137,11 @@ static bool read_line(struct input *input, struct folded *folded, const struct l
     }
     if (counted && count < 0)
         return refuse(error, ERROR_BAD_INPUT, "the count %.*s is negative", SPAN_QUOTED(last_word));
-    if (counted)
+    if (counted) {
+        folded->two_count_lines +=
+            folded->two_count_lines == folded->stack_lines && ends_in_count(stack);
         return add_stack(folded, stack, count, error);
+    }
     if (!is_prose(folded, stack, last_word) || !lines->terminated)
         return refuse(error, ERROR_BAD_INPUT, "it ends in \"%.*s\", not in a space and a count",
                       SPAN_QUOTED(last_word));
@@ -139,7 +160,7 @@ static bool read_lines(struct input *input, struct folded *folded, GError **erro
     while (lines_next(&lines, &line)) {
         size_t stacks_before = folded->stack_lines;
 
-        if (!read_line(input, folded, &lines, line, error)) {
+        if (!read_line(folded, &lines, line, error)) {
             g_prefix_error(error, "line %zu: ", lines.number);
             return false;
         }
@@ -182,11 +203,14 @@ bool folded_read(struct input *input, GError **error)
     if (!profile)
         return false;
 
-    struct folded folded = {
-        .tree = profile->tree, .counts = counts, .prefixes = prefixes, .scratch = scratch};
+    struct folded folded = {input, profile->tree, .counts = counts, .prefixes = prefixes,
+                            .scratch = scratch};
 
     if (!read_lines(input, &folded, error))
         return false;
+    if (folded.stack_lines > 1 && folded.two_count_lines == folded.stack_lines)
+        input_note(input, "every line ends in two numbers, as in a differential flame graph; the "
+                          "first was taken as part of a name");
     add_samples(input, profile, counts);
     return true;
 }

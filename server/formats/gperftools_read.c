@@ -1,10 +1,16 @@
 /* gperftools' CPU profile: a header, records and a trailer in the profiled machine's words, and
  * then the text of its /proc/self/maps. */
+#include "server/formats/gperftools_read.h"
+
 #include "server/formats/readers.h"
 #include "server/formats/text.h"
 #include "server/profile/validate.h"
 
 #include <stdlib.h>
+
+#define MAPPING_BYTES 128
+/* Our own addition, above a mapping: the format has no build ids. */
+#define BUILD_ID_LINE "build_id="
 
 /* The header is 0, the count of words that follow, the version 0, the period, and padding. */
 enum {
@@ -27,7 +33,7 @@ struct words {
 };
 
 struct mapping {
-    uint64_t start, end, offset;
+    uint64_t start, end, offset, inode;
     uint32_t module;
 };
 
@@ -91,35 +97,82 @@ static int compare_mappings(const void *one, const void *other)
     return (first > second) - (first < second);
 }
 
-/* START-END PERMISSIONS OFFSET DEVICE INODE PATH. Other lines say nothing of addresses. */
-static GArray *read_mappings(struct call_tree *tree, const char *text, size_t size)
+/* START-END PERMISSIONS OFFSET DEVICE INODE PATH, if it is executable. Other lines say nothing of
+ * addresses. Leaves the path in `scratch`. */
+static bool parse_mapping(struct span line, struct mapping *mapping, GString *scratch)
 {
-    GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct mapping));
+    char *end = NULL;
+
+    line = span_trim(line);
+    mapping->start = g_ascii_strtoull(span_text(span_take_first_word(&line), scratch), &end, 16);
+    mapping->end = *end == '-' ? g_ascii_strtoull(end + 1, NULL, 16) : 0;
+    if (mapping->end <= mapping->start || !span_contains(span_take_first_word(&line), 'x'))
+        return false;
+    mapping->offset = g_ascii_strtoull(span_text(span_take_first_word(&line), scratch), NULL, 16);
+    span_take_first_word(&line);
+    mapping->inode = g_ascii_strtoull(span_text(span_take_first_word(&line), scratch), NULL, 10);
+    span_text(line, scratch);
+    return true;
+}
+
+static bool read_mappings(struct input *input, struct call_tree *tree, size_t offset,
+                          GArray *mappings, GError **error)
+{
     g_autoptr(GString) scratch = g_string_new(NULL);
-    struct lines lines = lines_of(text, size);
-    struct span line;
+    g_autoptr(GString) build_id = g_string_new(NULL);
+    struct lines lines = lines_of(input->data + offset, input->size - offset);
+    struct mapping mapping;
 
-    while (lines_next(&lines, &line)) {
-        struct mapping mapping;
-        char *end = NULL;
-
-        line = span_trim(line);
-        mapping.start = g_ascii_strtoull(span_text(span_take_first_word(&line), scratch), &end, 16);
-        mapping.end = *end == '-' ? g_ascii_strtoull(end + 1, NULL, 16) : 0;
-        if (mapping.end <= mapping.start || !span_contains(span_take_first_word(&line), 'x'))
-            continue;
-        mapping.offset =
-            g_ascii_strtoull(span_text(span_take_first_word(&line), scratch), NULL, 16);
-        span_take_first_word(&line);
-        span_take_first_word(&line);
-        mapping.module =
-            call_tree_module(tree, &(struct module){.name = base_name(span_text(line, scratch)),
-                                                    .file_offsets = true});
-        if (mapping.module != NO_MODULE)
-            g_array_append_val(mappings, mapping);
+    for (struct span line; lines_next(&lines, &line);) {
+        if (!check_name_length(span_length(line), error) ||
+            !input_spend(input, MAPPING_BYTES + span_length(line), error))
+            return false;
+        if (parse_mapping(line, &mapping, scratch)) {
+            mapping.module = call_tree_module(
+                tree, &(struct module){base_name(scratch->str), build_id->str, true});
+            if (mapping.module != NO_MODULE)
+                g_array_append_val(mappings, mapping);
+        }
+        g_string_truncate(build_id, 0);
+        if (span_starts_with(line, BUILD_ID_LINE)) {
+            span_text((struct span){line.start + strlen(BUILD_ID_LINE), line.end}, build_id);
+            g_string_truncate(build_id, strspn(build_id->str, "0123456789abcdef"));
+        }
     }
     g_array_sort(mappings, compare_mappings);
-    return mappings;
+    return true;
+}
+
+static size_t text_offset(const struct words *words, size_t trailer)
+{
+    return (trailer + RECORD_ADDRESSES + 1) * words->width;
+}
+
+GBytes *gperftools_add_build_ids(GBytes *file, build_id_finder *find, void *context)
+{
+    struct input input = {0};
+    struct words words;
+    size_t trailer = 0;
+
+    input.data = g_bytes_get_data(file, &input.size);
+    if (!find_layout(&input, &words) || !find_trailer(&words, &trailer, NULL))
+        return g_bytes_ref(file);
+
+    size_t offset = text_offset(&words, trailer);
+    GString *out = g_string_new_len(input.data, (gssize)offset);
+    g_autoptr(GString) path = g_string_new(NULL);
+    struct lines lines = lines_of(input.data + offset, input.size - offset);
+    struct mapping mapping;
+
+    for (struct span line; lines_next(&lines, &line);) {
+        g_autofree char *build_id =
+            parse_mapping(line, &mapping, path) ? find(path->str, mapping.inode, context) : NULL;
+
+        if (build_id)
+            g_string_append_printf(out, BUILD_ID_LINE "%s\n", build_id);
+        g_string_append_c(g_string_append_len(out, line.start, (gssize)span_length(line)), '\n');
+    }
+    return g_string_free_to_bytes(out);
 }
 
 static int compare_address(const void *key, const void *element)
@@ -159,8 +212,8 @@ static uint32_t read_stack(struct call_tree *tree, const GArray *mappings,
     return node;
 }
 
-static bool read_records(struct profile *profile, const struct words *words, size_t trailer,
-                         const GArray *mappings, GError **error)
+static bool read_records(struct input *input, struct profile *profile, const struct words *words,
+                         size_t trailer, const GArray *mappings, GError **error)
 {
     uint32_t metrics[] = {
         samples_metric(profile),
@@ -175,8 +228,14 @@ static bool read_records(struct profile *profile, const struct words *words, siz
         if (samples > (uint64_t)(MAX_TOTAL / profile->period_ns))
             return refuse(error, ERROR_BAD_INPUT, "offset %zu: a record's count is too large",
                           at * words->width);
+        if (depth > MAX_STACK_DEPTH)
+            return refuse(error, ERROR_UNPROCESSABLE,
+                          "offset %zu: a stack is deeper than %d frames", at * words->width,
+                          MAX_STACK_DEPTH);
         lane_append(lane, read_stack(profile->tree, mappings, words, at + RECORD_ADDRESSES, depth),
                     0, (int64_t[]){(int64_t)samples, (int64_t)samples * profile->period_ns});
+        if (!input_spend_with_tree(input, SAMPLE_BYTES, error))
+            return false;
         at += RECORD_ADDRESSES + depth;
     }
     return true;
@@ -201,10 +260,9 @@ bool gperftools_read(struct input *input, GError **error)
     if (!profile || !find_trailer(&words, &trailer, error))
         return false;
 
-    size_t text = (trailer + RECORD_ADDRESSES + 1) * words.width;
-    g_autoptr(GArray) mappings =
-        read_mappings(profile->tree, input->data + text, input->size - text);
+    g_autoptr(GArray) mappings = g_array_new(FALSE, FALSE, sizeof(struct mapping));
 
     profile->period_ns = (int64_t)period_us * NS_PER_US;
-    return read_records(profile, &words, trailer, mappings, error);
+    return read_mappings(input, profile->tree, text_offset(&words, trailer), mappings, error) &&
+           read_records(input, profile, &words, trailer, mappings, error);
 }

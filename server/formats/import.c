@@ -5,10 +5,11 @@
 
 #include <string.h>
 
-/* What an input's tables may expand to: see struct input. */
+/* What an input may expand to: see struct input. */
 #define BUDGET_BASE_BYTES ((size_t)64 << 20)
-#define BUDGET_PER_BYTE 32
+#define BUDGET_PER_BYTE 64
 #define BUDGET_PER_LIMIT_BYTE 8
+#define LEAST_MEMORY_BYTES ((size_t)2 << 20)
 
 #define UTF8_MARK "\xef\xbb\xbf"
 
@@ -28,8 +29,37 @@ static const struct format {
     {"folded", "folded stacks", folded_recognize, folded_read},
 };
 
+#define CONVERT_WITH_PPROF "one of pprof's old text formats: convert it with `pprof -proto`"
+
+/* What people mistake for a format that is read here. */
+static const struct near_miss {
+    const char *prefix;
+    const char *advice;
+} near_misses[] = {
+    {"PERFILE2", "perf's own file: import what `perf script` prints of it"},
+    {"\177ELF", "a program or library: give it to `fieldprof symbols add`"},
+    {"PK\3\4", "a zip archive: import the files in it"},
+    {"heap profile: ", CONVERT_WITH_PPROF},
+    {"goroutine profile: ", CONVERT_WITH_PPROF},
+    {"--- contention", CONVERT_WITH_PPROF},
+    {"--- heapz ", CONVERT_WITH_PPROF},
+    {"--- mutex:", CONVERT_WITH_PPROF},
+    {"--- threadz ", CONVERT_WITH_PPROF},
+};
+
+static bool starts_with(const struct input *input, const char *prefix)
+{
+    return input->size >= strlen(prefix) && memcmp(input->data, prefix, strlen(prefix)) == 0;
+}
+
 static const struct format *find_format(const struct input *input, const char *name, GError **error)
 {
+    for (size_t i = 0; !name && i < G_N_ELEMENTS(near_misses); i++) {
+        if (starts_with(input, near_misses[i].prefix)) {
+            set_error(error, ERROR_BAD_INPUT, "offset 0: it is %s", near_misses[i].advice);
+            return NULL;
+        }
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         if (name ? g_ascii_strcasecmp(name, formats[i].name) == 0 : formats[i].recognize(input))
             return &formats[i];
@@ -47,17 +77,14 @@ static const struct format *find_format(const struct input *input, const char *n
     return NULL;
 }
 
-static bool starts_with(const struct input *input, const char *prefix)
-{
-    return input->size >= strlen(prefix) && memcmp(input->data, prefix, strlen(prefix)) == 0;
-}
-
 /* Follows a byte-order mark, as Windows writes one. `converted` takes any copy. */
 static bool decode_text(struct input *input, char **converted, GError **error)
 {
     if (starts_with(input, "\xff\xfe") || starts_with(input, "\xfe\xff")) {
         gsize offset = 0;
 
+        if (!input_spend(input, input->size / 2 * 3, error))
+            return false;
         input->data = *converted = g_convert(input->data, (gssize)input->size, "UTF-8", "UTF-16",
                                              &offset, &input->size, NULL);
         if (!*converted)
@@ -96,20 +123,29 @@ struct import *import_read(GBytes *bytes, const char *format_name, size_t max_un
     if (!unpacked)
         return NULL;
     input.data = g_bytes_get_data(unpacked, &input.size);
-    input.budget =
+    input.repeats_left =
         MIN(BUDGET_BASE_BYTES + BUDGET_PER_BYTE * input.size, BUDGET_PER_LIMIT_BYTE * limit);
+    input.memory_left = limit < MAX_UNPACKED_BYTES
+                            ? MAX(MIN(limit, input.repeats_left), LEAST_MEMORY_BYTES)
+                            : input.repeats_left;
 
+    size_t memory = input.memory_left;
     const struct format *format =
         decode_text(&input, &converted, error) ? find_format(&input, format_name, error) : NULL;
 
     if (!format)
         return NULL;
-    if (!format->read(&input, error)) {
+    if (!format->read(&input, error) || input.exhausted) {
+        /* Whatever else went wrong may have followed from that. */
+        if (input.exhausted) {
+            g_clear_error(error);
+            input_spend(&input, 0, error);
+        }
         g_prefix_error(error, "read as %s: ", format->title);
         return NULL;
     }
     import->format = format->name;
-    import->size = input.size;
+    import->cost = input.size + memory - input.memory_left;
     import->send_ns = input.send_ns;
     import->from_reporter = format->read == wire_read;
     return g_steal_pointer(&import);

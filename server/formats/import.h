@@ -10,7 +10,7 @@
 
 struct import {
     const char *format;
-    size_t size;         /* unpacked */
+    size_t cost;         /* its unpacked size, and the memory that reading it took */
     GPtrArray *profiles; /* struct profile, not yet validated */
     GPtrArray *notes;    /* text: whatever was not taken just as it was written */
     int64_t send_ns;     /* the sender's clock as it sent this, or 0 */
@@ -24,7 +24,8 @@ struct import *import_new(void);
 size_t import_limit(size_t max_unpacked_bytes);
 
 /* Reads all of `bytes`, plain or compressed, or nothing. A NULL `format` goes by content, and a
- * `max_unpacked_bytes` of 0 stands for the default. */
+ * `max_unpacked_bytes` of 0 stands for the default. A lower limit than that also bounds the memory
+ * that the profiles may take. */
 struct import *import_read(GBytes *bytes, const char *format, size_t max_unpacked_bytes,
                            GError **error);
 void import_free(struct import *import);

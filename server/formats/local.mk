@@ -18,7 +18,7 @@ libserver_a_SOURCES += \
 	server/formats/firefox_write_markers.c \
 	server/formats/folded_read.c \
 	server/formats/folded_write.c \
-	server/formats/gperftools_read.c \
+	server/formats/gperftools_read.c server/formats/gperftools_read.h \
 	server/formats/import.c server/formats/import.h \
 	server/formats/input.c server/formats/input.h \
 	server/formats/json_out.c server/formats/json_out.h \

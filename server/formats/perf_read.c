@@ -8,6 +8,8 @@
 
 #define SNIFFED_LINES 20
 #define DELETED " (deleted)"
+/* With its index, and any module that it brings. */
+#define KNOWN_LINE_BYTES 128
 
 /* Most lines of frames are repeats, and are parsed once. Its frames are in perf.line_frames. */
 struct known_line {
@@ -130,7 +132,7 @@ static bool finish_sample(struct perf *perf, GError **error)
     profile->duration_ns = MAX(profile->duration_ns, llrint(time_ns));
     g_array_set_size(perf->stack, 0);
     perf->pending = false;
-    return true;
+    return input_spend_with_tree(perf->input, SAMPLE_BYTES, error);
 }
 
 static bool find_thread(struct perf *perf, const struct perf_header *header, uint32_t *thread,
@@ -265,7 +267,11 @@ static bool read_frame(struct perf *perf, struct span text, uint32_t hash,
     known.count = perf->line_frames->len - known.first;
     id_index_add(&perf->known_index, hash, perf->known_lines->len);
     g_array_append_val(perf->known_lines, known);
-    return push_frames(perf, &known, error);
+    return input_spend_with_tree(perf->input,
+                                 KNOWN_LINE_BYTES + span_length(frame->module) +
+                                     known.count * sizeof(uint32_t),
+                                 error) &&
+           push_frames(perf, &known, error);
 }
 
 /* With `-F +srcline`, a line such as "  main.c:12" or "  libc.so.6[2724a]" follows each frame. */
@@ -290,6 +296,8 @@ static bool read_line(struct perf *perf, const struct lines *lines, struct span 
 
     if (known)
         return push_frames(perf, known, error);
+    if (!check_name_length(span_length(text), error))
+        return false;
 
     /* A command such as "dd" looks like an address, and a symbol may end in a number. */
     bool is_frame = perf_parse_frame(text, &frame);

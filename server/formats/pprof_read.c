@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #define SNIFFED_FIELDS 3
+#define MAX_ENCODED_LABEL_BYTES 65536
 
 struct pprof {
     struct pprof_tables *tables;
@@ -38,7 +39,7 @@ bool pprof_recognize(const struct input *input)
 
         if (!whole && i == 0)
             return false;
-        if (whole && (field.number >= PPROF_FIELDS ||
+        if (whole && (field.number >= PPROF_FIELDS || (*field.at & PROTOBUF_FIXED_WIDTH) ||
                       (field.delimited != is_message && field.number != PPROF_COMMENT)))
             return false;
     }
@@ -139,6 +140,8 @@ static struct lane *find_lane(struct pprof *pprof, const struct protobuf_field *
 
     if (lane)
         return lane;
+    if (!input_spend(pprof->tables->input, LABEL_BYTES + 2 * pprof->labels->len, error))
+        return NULL;
     lane = new_lane(pprof, sample, error);
     if (pprof->labels->len)
         g_hash_table_insert(pprof->lanes,
@@ -198,6 +201,9 @@ static bool read_sample(struct pprof *pprof, const struct protobuf_field *sample
             read_locations(pprof, &field);
         else if (field.number == PPROF_SAMPLE_VALUE)
             read_values(pprof, &field);
+        else if (field.number == PPROF_SAMPLE_LABEL &&
+                 pprof->labels->len + span_length(field.bytes) > MAX_ENCODED_LABEL_BYTES)
+            protobuf_fault(source, field.at, "a sample has too many labels");
         else if (field.number == PPROF_SAMPLE_LABEL)
             g_string_append_len(pprof->labels, field.at, field.bytes.end - field.at);
     }
@@ -206,7 +212,6 @@ static bool read_sample(struct pprof *pprof, const struct protobuf_field *sample
 
     struct lane *lane = protobuf_check(source, error) ? find_lane(pprof, sample, error) : NULL;
     struct call_tree *tree = pprof->profile->tree;
-    uint32_t known_nodes = tree->node_count;
     uint32_t node = ROOT_NODE;
 
     if (!lane)
@@ -215,9 +220,9 @@ static bool read_sample(struct pprof *pprof, const struct protobuf_field *sample
         node = call_tree_child(tree, node, pprof->stack[i]);
     lane_append(lane, node, 0, pprof->values);
     /* Inlining lets one byte stand for any number of frames. */
-    return input_spend(pprof->tables->input,
-                       pprof->depth + (tree->node_count - known_nodes) * sizeof(struct node),
-                       error);
+    return input_repeat(pprof->tables->input, pprof->depth, error) &&
+           input_spend_with_tree(pprof->tables->input,
+                                 SAMPLE_BYTES + pprof->metric_count * sizeof *pprof->values, error);
 }
 
 bool pprof_read(struct input *input, GError **error)

@@ -1,5 +1,10 @@
 #include "server/formats/pprof_tables.h"
 
+#include "server/profile/validate.h"
+
+/* A row of a table, with its share of an index. */
+#define ROW_BYTES 64
+
 struct string {
     struct span bytes;
     const char *text; /* NULL until it is needed */
@@ -32,10 +37,13 @@ const char *pprof_string(struct pprof_tables *tables, uint64_t index, const char
 
     struct string *string = &g_array_index(tables->strings, struct string, index);
 
-    if (!string->text)
+    if (span_length(string->bytes) > MAX_NAME_BYTES)
+        protobuf_fault(&tables->source, at,
+                       "a name has more than " G_STRINGIFY(MAX_NAME_BYTES) " bytes");
+    else if (!string->text)
         string->text =
-            call_tree_text(tables->tree, string->bytes.start, (gssize)span_length(string->bytes));
-    return string->text;
+            input_text(tables->input, string->bytes.start, span_length(string->bytes), NULL);
+    return string->text ?: "";
 }
 
 static const uint64_t *row_at(const struct pprof_table *table, size_t row)
@@ -59,7 +67,8 @@ static void add_row(struct pprof_tables *tables, struct pprof_table *table, cons
 {
     uint64_t id = *(const uint64_t *)row;
 
-    if (id == 0 || pprof_find(table, id))
+    /* Pyroscope's agent for .NET has a function 0. */
+    if ((id == 0 && table != &tables->functions) || pprof_find(table, id))
         protobuf_fault(&tables->source, at, "an id is missing, or is used twice");
     if (id != table->rows->len + 1)
         id_index_add(&table->others, id_index_hash_number(id), table->rows->len);
@@ -92,6 +101,8 @@ static bool survey(struct pprof_tables *tables, GError **error)
 
         if (tables->strings->len == 0 && span_length(string.bytes) > 0)
             protobuf_fault(&tables->source, field.at, "the first string is not empty");
+        if (!input_spend(input, sizeof string, error))
+            return false;
         g_array_append_val(tables->strings, string);
     }
     if (tables->strings->len == 0)
@@ -120,7 +131,7 @@ static bool read_mapping(struct pprof_tables *tables, const struct protobuf_fiel
                               call_tree_module(tables->tree, &module)};
 
     add_row(tables, &tables->mappings, &mapping, field->at);
-    return input_spend(tables->input, strlen(file) + strlen(build_id), error);
+    return input_spend(tables->input, 2 * ROW_BYTES + strlen(file) + strlen(build_id), error);
 }
 
 static bool read_function(struct pprof_tables *tables, const struct protobuf_field *field,
@@ -140,7 +151,8 @@ static bool read_function(struct pprof_tables *tables, const struct protobuf_fie
 
     function.text_bytes = strlen(function.name) + strlen(function.file);
     add_row(tables, &tables->functions, &function, field->at);
-    return input_spend(tables->input, function.text_bytes, error);
+    return input_repeat(tables->input, function.text_bytes, error) &&
+           input_spend(tables->input, ROW_BYTES, error);
 }
 
 static bool read_line(struct pprof_tables *tables, const struct protobuf_field *field,
@@ -164,7 +176,8 @@ static bool read_line(struct pprof_tables *tables, const struct protobuf_field *
             .module = module,
             .line = values[PPROF_LINE_NUMBER] <= UINT32_MAX ? values[PPROF_LINE_NUMBER] : 0,
         });
-    return input_spend(tables->input, function->text_bytes, error);
+    return input_repeat(tables->input, function->text_bytes, error) &&
+           input_spend(tables->input, sizeof(struct frame) * 3 / 2, error);
 }
 
 static bool read_location(struct pprof_tables *tables, const struct protobuf_field *field,
@@ -191,7 +204,9 @@ static bool read_location(struct pprof_tables *tables, const struct protobuf_fie
                                                          (module ? mapping->bias : 0)});
     location.frame_count = tables->tree->frame_count - location.first_frame;
     add_row(tables, &tables->locations, &location, field->at);
-    return true;
+    /* Its frames share their text, and were charged without it. */
+    tables->input->charged_frames = tables->tree->frame_count;
+    return input_spend(tables->input, ROW_BYTES + sizeof(struct frame), error);
 }
 
 bool pprof_tables_read(struct pprof_tables *tables, GError **error)

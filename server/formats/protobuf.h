@@ -6,6 +6,9 @@
 #include "server/formats/text.h"
 #include "server/profile/error.h"
 
+/* The bit of a field's first byte that only the two wire types of fixed width have. */
+#define PROTOBUF_FIXED_WIDTH 1
+
 /* Shared by the cursors over one input. After a fault they all stop. */
 struct protobuf_source {
     const char *start;

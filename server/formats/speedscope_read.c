@@ -131,8 +131,12 @@ static bool enter_frame(struct reader *reader, double frame, GError **error)
         reader->frames_needed = (uint32_t)frame + 1;
         reader->highest_frame_offset = reader->offset;
     }
-    reader->part.node = call_tree_child(reader->profile->tree, reader->part.node, (uint32_t)frame);
-    return true;
+
+    struct call_tree *tree = reader->profile->tree;
+    uint32_t known = tree->node_count;
+
+    reader->part.node = call_tree_child(tree, reader->part.node, (uint32_t)frame);
+    return reader->part.node < known || input_spend_with_tree(reader->input, 0, error);
 }
 
 static bool end_event(struct reader *reader, GError **error)
@@ -148,6 +152,8 @@ static bool end_event(struct reader *reader, GError **error)
         g_array_append_val(reader->nodes, part->node);
         g_array_append_val(reader->weights, elapsed);
         g_array_append_val(reader->times, part->latest);
+        if (!input_spend(reader->input, SAMPLE_BYTES + 3 * sizeof(double), error))
+            return false;
     }
     part->latest = event->time;
     if (event->type == 'O')
@@ -225,22 +231,27 @@ static bool end_part(struct reader *reader, GError **error)
     return lane && add_rows(reader, lane, scale ? (double)scale : 1, error);
 }
 
-static const char *keep(const struct reader *reader, const struct json_value *value)
+/* Empty text leaves the default. */
+static bool keep(const struct reader *reader, const struct json_value *value, const char **text,
+                 GError **error)
 {
-    return call_tree_text(reader->profile->tree, value->text.start,
-                          (gssize)span_length(value->text));
+    if (span_length(value->text) > 0)
+        *text = input_text(reader->input, value->text.start, span_length(value->text), error);
+    return span_length(value->text) == 0 || *text;
 }
 
-static void on_frame_value(struct reader *reader, int place, const struct json_value *value)
+static bool on_frame_value(struct reader *reader, int place, const struct json_value *value,
+                           GError **error)
 {
     if (place == AT_FRAME)
         reader->frame = (struct frame){.name = "(anonymous)"};
     else if (place == AT_FRAME_LINE)
         reader->frame.line = (uint32_t)CLAMP(value->number, 0, UINT32_MAX);
-    else if (place == AT_FRAME_NAME && span_length(value->text) > 0)
-        reader->frame.name = keep(reader, value);
-    else if (place == AT_FRAME_FILE && span_length(value->text) > 0)
-        reader->frame.file = keep(reader, value);
+    else if (place == AT_FRAME_NAME)
+        return keep(reader, value, &reader->frame.name, error);
+    else if (place == AT_FRAME_FILE)
+        return keep(reader, value, &reader->frame.file, error);
+    return true;
 }
 
 static bool on_value(void *context, int place, const struct json_value *value, GError **error)
@@ -258,14 +269,11 @@ static bool on_value(void *context, int place, const struct json_value *value, G
         g_array_set_size(reader->times, 0);
         break;
     case AT_NAME:
-        reader->part.name = keep(reader, value);
-        break;
+        return keep(reader, value, &reader->part.name, error);
     case AT_UNIT:
-        reader->part.unit = keep(reader, value);
-        break;
+        return keep(reader, value, &reader->part.unit, error);
     case AT_METRIC:
-        reader->part.metric = keep(reader, value);
-        break;
+        return keep(reader, value, &reader->part.metric, error);
     case AT_START:
         reader->part.start = value->number;
         break;
@@ -275,7 +283,7 @@ static bool on_value(void *context, int place, const struct json_value *value, G
         break;
     case AT_WEIGHT:
         g_array_append_vals(reader->weights, &value->number, 1);
-        break;
+        return input_spend(reader->input, sizeof value->number, error);
     case AT_EVENT:
         reader->event = (struct event){.frame = NAN, .time = NAN};
         break;
@@ -289,7 +297,7 @@ static bool on_value(void *context, int place, const struct json_value *value, G
         reader->event.time = value->number;
         break;
     default:
-        on_frame_value(reader, place, value);
+        return on_frame_value(reader, place, value, error);
     }
     return true;
 }
@@ -302,10 +310,10 @@ static bool on_end(void *context, int place, GError **error)
     case AT_SAMPLE:
         g_array_append_val(reader->nodes, reader->part.node);
         reader->part.node = ROOT_NODE;
-        return true;
+        return input_spend(reader->input, SAMPLE_BYTES + sizeof(uint32_t), error);
     case AT_FRAME:
         call_tree_append_frame(reader->profile->tree, &reader->frame);
-        return true;
+        return input_spend_with_tree(reader->input, 0, error);
     case AT_EVENT:
         return end_event(reader, error);
     case AT_PROFILE:

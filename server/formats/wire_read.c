@@ -10,6 +10,8 @@
 #include <string.h>
 
 #define MAX_BUILD_ID_BYTES 64
+/* With its lane for time that no sample covers. */
+#define THREAD_BYTES 640
 
 bool wire_recognize(const struct input *input)
 {
@@ -39,7 +41,7 @@ bool wire_string(struct wire_reader *reader, const char *column, size_t row, uin
         return false;
     *text = reader->strings[reference];
     return !reference ||
-           input_spend(reader->input, reader->message->strings[reference - 1].len, error);
+           input_repeat(reader->input, reader->message->strings[reference - 1].len, error);
 }
 
 /* The tree has the wire's three roots too, so a node has the same number in both. */
@@ -52,9 +54,19 @@ bool wire_node(const struct wire_reader *reader, const char *column, size_t row,
                                 error);
 }
 
-static const char *keep_text(struct wire_reader *reader, ProtobufCBinaryData text)
+static const char *keep_text(struct wire_reader *reader, ProtobufCBinaryData text, GError **error)
 {
-    return call_tree_text(reader->profile->tree, (const char *)text.data, (gssize)text.len);
+    return input_text(reader->input, (const char *)text.data, text.len, error);
+}
+
+static bool read_strings(struct wire_reader *reader, GError **error)
+{
+    for (size_t i = 0; i < reader->message->n_strings; i++) {
+        reader->strings[i + 1] = keep_text(reader, reader->message->strings[i], error);
+        if (!reader->strings[i + 1])
+            return false;
+    }
+    return true;
 }
 
 static bool read_labels(struct input *input, Fieldprof__Wire__Label *const *messages, size_t count,
@@ -87,9 +99,13 @@ static bool read_head(struct wire_reader *reader, GError **error)
     profile->clock_id = message->clock_id;
     profile->start_clock_ns = (int64_t)MIN(message->start_clock_ns, INT64_MAX / 2);
     g_array_append_vals(profile->metrics, wire_metrics, WIRE_METRIC_COUNT);
-    for (size_t i = 0; i < message->n_losses; i++)
-        profile_add_loss(profile, keep_text(reader, message->losses[i]->reason),
-                         message->losses[i]->count);
+    for (size_t i = 0; i < message->n_losses; i++) {
+        const char *reason = keep_text(reader, message->losses[i]->reason, error);
+
+        if (!reason)
+            return false;
+        profile_add_loss(profile, reason, message->losses[i]->count);
+    }
     if (!read_labels(reader->input, message->labels, message->n_labels, &profile->labels, error))
         return false;
     wire_enum_to_label(&wire_process, message->process, &profile->labels);
@@ -104,8 +120,11 @@ static bool read_modules(struct wire_reader *reader, GError **error)
 
     for (size_t i = 0; i < reader->message->n_modules; i++) {
         const Fieldprof__Wire__Module *module = reader->message->modules[i];
+        const char *name = keep_text(reader, module->name, error);
         char build_id[2 * MAX_BUILD_ID_BYTES];
 
+        if (!name)
+            return false;
         if (module->build_id.len > MAX_BUILD_ID_BYTES)
             return refuse(error, ERROR_BAD_INPUT, "module %zu has a build id of over %d bytes",
                           i + 1, MAX_BUILD_ID_BYTES);
@@ -115,7 +134,7 @@ static bool read_modules(struct wire_reader *reader, GError **error)
         }
         call_tree_append_module(
             tree, &(struct module){
-                      .name = keep_text(reader, module->name),
+                      .name = name,
                       .build_id = call_tree_text(tree, build_id, 2 * (gssize)module->build_id.len),
                   });
     }
@@ -299,6 +318,28 @@ static bool read_label_sets(struct wire_reader *reader, GError **error)
     return true;
 }
 
+/* What the profile's tables will take, apart from text, labels and lanes. */
+static size_t table_bytes(const Fieldprof__Wire__Profile *message)
+{
+    size_t bytes = message->n_strings * sizeof(char *) +
+                   message->n_label_sets * sizeof(struct labels) +
+                   message->n_modules * (sizeof(struct module) + 2 * MAX_BUILD_ID_BYTES) +
+                   message->n_frame_module * sizeof(struct frame) +
+                   message->n_node_frame * sizeof(struct node) +
+                   message->n_site_name * sizeof(struct marker_site);
+
+    for (size_t i = 0; i < message->n_threads; i++) {
+        const Fieldprof__Wire__Thread *thread = message->threads[i];
+
+        bytes += THREAD_BYTES + thread->n_sample_node * SAMPLE_BYTES +
+                 thread->n_marker_site * sizeof(struct marker) +
+                 thread->n_value_marker * sizeof(struct marker_value) +
+                 thread->n_flow_marker * sizeof(struct flow_end) +
+                 thread->n_tally_site * sizeof(struct marker_tally);
+    }
+    return bytes;
+}
+
 static bool read_profile(struct input *input, const Fieldprof__Wire__Profile *message,
                          GError **error)
 {
@@ -308,6 +349,8 @@ static bool read_profile(struct input *input, const Fieldprof__Wire__Profile *me
     if (message->n_label_sets > MAX_LANES || message->n_threads > MAX_LANES)
         return refuse(error, ERROR_UNPROCESSABLE, "more than %d threads or sets of sample labels",
                       MAX_LANES);
+    if (!input_spend(input, table_bytes(message), error))
+        return false;
 
     g_autofree const char **strings = g_new0(const char *, message->n_strings + 1);
     g_autofree struct labels *label_sets = g_new0(struct labels, message->n_label_sets + 1);
@@ -316,15 +359,13 @@ static bool read_profile(struct input *input, const Fieldprof__Wire__Profile *me
 
     if (!reader.profile)
         return false;
-    for (size_t i = 0; i < message->n_strings; i++)
-        strings[i + 1] = keep_text(&reader, message->strings[i]);
     call_tree_reserve(reader.profile->tree, message->n_frame_module + extra_rows,
                       message->n_node_frame + extra_rows);
 
-    bool read = read_head(&reader, error) && read_label_sets(&reader, error) &&
-                read_modules(&reader, error) && read_frames(&reader, error) &&
-                read_nodes(&reader, error) && wire_read_sites(&reader, error) &&
-                read_threads(&reader, error);
+    bool read = read_strings(&reader, error) && read_head(&reader, error) &&
+                read_label_sets(&reader, error) && read_modules(&reader, error) &&
+                read_frames(&reader, error) && read_nodes(&reader, error) &&
+                wire_read_sites(&reader, error) && read_threads(&reader, error);
 
     for (size_t i = 0; i <= message->n_label_sets; i++)
         labels_clear(&label_sets[i]);
@@ -348,7 +389,7 @@ bool wire_read(struct input *input, GError **error)
 {
     g_auto(Arena) arena;
 
-    arena_init(&arena, &input->budget);
+    arena_init(&arena, &input->memory_left);
 
     const Fieldprof__Wire__Upload *upload = fieldprof__wire__upload__unpack(
         &arena.allocator, input->size, (const uint8_t *)input->data);

@@ -136,9 +136,7 @@ bool wire_read_markers(struct wire_reader *reader, const Fieldprof__Wire__Thread
     uint32_t first = profile->markers->len;
     size_t count = message->n_marker_site;
 
-    if (!check_columns(message, error) ||
-        !input_spend(reader->input, count * sizeof(struct marker), error) ||
-        !read_rows(reader, message, thread, error) ||
+    if (!check_columns(message, error) || !read_rows(reader, message, thread, error) ||
         !check_owners("value_marker", message->value_marker, message->n_value_marker, count,
                       error) ||
         !check_owners("flow_marker", message->flow_marker, message->n_flow_marker, count, error))

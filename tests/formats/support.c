@@ -1,6 +1,7 @@
 #include "tests/formats/support.h"
 
 #include "server/formats/wire_names.h"
+#include "server/formats/writers.h"
 #include "server/profile/validate.h"
 
 #include <inttypes.h>
@@ -119,12 +120,47 @@ char *stacks_of(const struct profile *profile, const char *metric)
     return g_string_free(text, FALSE);
 }
 
+char *sorted_stacks(const char *folded)
+{
+    g_autoptr(Profile) profile = read_text(folded);
+
+    return stacks_of(profile, "samples");
+}
+
 char *stored_stacks(const char *arguments)
 {
     g_autofree char *folded = shell_output("fieldprof export --format folded %s", arguments);
-    g_autoptr(Profile) profile = *folded ? read_text(folded) : NULL;
 
-    return profile ? stacks_of(profile, "samples") : g_strdup("");
+    return sorted_stacks(folded);
+}
+
+int64_t stored_total(const char *arguments, const char *metric)
+{
+    json_auto_t *summary = shell_json("fieldprof summary --json %s", arguments);
+    const json_t *found = json_object_get(json_object_get(summary, "metrics"), metric);
+
+    return json_integer_value(json_object_get(found, "total"));
+}
+
+void assert_same_lines(char *actual, char *expected, int line)
+{
+    size_t same = 0;
+
+    for (size_t i = 0; actual[i] && actual[i] == expected[i]; i++)
+        same = actual[i] == '\n' ? i + 1 : same;
+    ck_assert_msg(*expected && strcmp(actual, expected) == 0,
+                  "line %d: from byte %zu on, got:\n%.600s\nbut expected:\n%.600s", line, same,
+                  actual + same, expected + same);
+    g_free(actual);
+    g_free(expected);
+}
+
+void store_profile(struct profile *profile)
+{
+    g_autoptr(GBytes) upload = wire_write(&profile, 1, 0, NULL);
+
+    save_file("upload", upload);
+    shell_ok("fieldprof import upload");
 }
 
 const struct metric *metric_of(const struct profile *profile, const char *name)

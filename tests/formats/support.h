@@ -17,12 +17,19 @@ void save_file(const char *path, GBytes *content);
 
 /* A metric's values by stack, as sorted folded lines. An address shows as module+0xoffset. */
 char *stacks_of(const struct profile *profile, const char *metric);
-/* The same for what `fieldprof export --format folded ARGUMENTS` prints. */
+/* The same for folded text, and for what `fieldprof export --format folded ARGUMENTS` prints. */
+char *sorted_stacks(const char *folded);
 char *stored_stacks(const char *arguments);
 
 /* The metric of this name, and its total. */
 const struct metric *metric_of(const struct profile *profile, const char *name);
 int64_t total_of(const struct profile *profile, const char *metric);
+/* The total of a metric in `fieldprof summary ARGUMENTS`; 0 if there is none. */
+int64_t stored_total(const char *arguments, const char *metric);
+
+/* Compares long texts, and frees both. */
+#define assert_same_text(actual, expected) assert_same_lines(actual, expected, __LINE__)
+void assert_same_lines(char *actual, char *expected, int line);
 
 #define assert_stacks(profile, metric, expected)                                                   \
     do {                                                                                           \
@@ -40,5 +47,8 @@ void assert_text_refused(const char *text, const char *fault);
 
 /* A valid profile like a reporter's, with named frames, several threads and states, and markers. */
 struct profile *random_profile(uint32_t seed);
+
+/* Imports it into fieldprof.db, as a reporter's upload. */
+void store_profile(struct profile *profile);
 
 #endif

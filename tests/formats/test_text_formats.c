@@ -47,6 +47,7 @@ static const char *const noted[][2] = {
     {"a 1.4\nb 1.4\nc 1.4\n", "rounded"},
     {"a;b 4\nnot a stack\n", "line 2 is no stack"},
     {"#a;b 3\nc 4\n", "line 1 is a stack"},
+    {"a;b 9 3\nc 9 1\n", "differential"},
 };
 
 START_TEST(folded_says_what_it_did_not_take_as_written)

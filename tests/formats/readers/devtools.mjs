@@ -1,26 +1,28 @@
-// Prints what the model of Chrome's DevTools makes of a .cpuprofile.
+// usage: devtools.mjs stacks|order|totals FILE
+// Prints what the model of Chrome's DevTools makes of a .cpuprofile: its flame chart as folded
+// stacks in nanoseconds, the function of each sample, or their count and nanoseconds.
 import { readFileSync } from "node:fs";
 import { CPUProfileDataModel } from "@paulirish/trace_engine/models/cpu_profile/CPUProfileDataModel.js";
+import { printStack } from "./folded.mjs";
 
-const model = new CPUProfileDataModel(JSON.parse(readFileSync(process.argv[2], "utf8")));
+const [wanted, path] = process.argv.slice(2);
+const file = JSON.parse(readFileSync(path, "utf8"));
+// The model pads its samples to the length of an old file's timestamps.
+const count = file.samples.length;
+const model = new CPUProfileDataModel(file);
 
-/** @type {Map<string, number>} The flame chart's milliseconds, by stack. */
-const times = new Map();
 /** @type {string[]} */
 const stack = [];
-model.forEachFrame(
-  (_depth, node) => stack.push(node.functionName),
-  (_depth, _node, _index, _start, _duration, self) => {
-    const key = stack.join(";");
-    times.set(key, (times.get(key) ?? 0) + self);
-    stack.pop();
-  },
-);
-
-console.log(
-  JSON.stringify({
-    order: model.samples?.map((id) => model.nodeById(id)?.functionName),
-    total: model.profileHead.total,
-    times: Object.fromEntries(times),
-  }),
-);
+if (wanted === "order") {
+  for (const id of model.samples) console.log(model.nodeById(id).functionName);
+} else if (wanted === "totals") {
+  console.log(count, (model.profileEndTime - model.profileStartTime) * 1e6);
+} else {
+  model.forEachFrame(
+    (_depth, node) => stack.push(node.functionName),
+    (_depth, _node, _index, _start, _duration, self) => {
+      printStack(stack, Math.max(self, 0));
+      stack.pop();
+    },
+  );
+}
