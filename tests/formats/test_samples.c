@@ -120,7 +120,7 @@ static void check_perf(const char *path)
                   (double)first->columns->values[first->count - 1];
 
     assert_stored(path, "samples",
-                  number_from("grep -v '^#' plain | grep -cE '^[^\t ]|^ .* [0-9]+\\.[0-9]+: '"), 0);
+                  number_from("grep -v '^#' plain | grep -cE '^[^\t]* [0-9/]+ .*:( |$)'"), 0);
     if (collapsed > 0)
         assert_stored(path, profile_metric_of(profile, first->columns)->name, collapsed, lost);
 }
