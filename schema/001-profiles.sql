@@ -14,10 +14,10 @@ INSERT INTO state VALUES (randomblob(192), 1, 0);
 -- Tokens and settings.
 CREATE TABLE records (kind TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (kind, key)) WITHOUT ROWID;
 
--- Content hash to row, for every deduplicated table. New entries gather in content_log and move
--- here in sorted batches, because a random insert costs a page of the write-ahead log.
+-- Content hash to row, for every deduplicated table. New entries gather in content_log, 16 bytes
+-- each, and move to the index only when memory is full: a random insert costs a page of the log.
+CREATE TABLE content_log (entries BLOB NOT NULL);
 CREATE TABLE content_index (hash BLOB PRIMARY KEY, kind INTEGER, id INTEGER) WITHOUT ROWID;
-CREATE TABLE content_log (hash BLOB, kind INTEGER, id INTEGER);
 
 CREATE TABLE names (id INTEGER PRIMARY KEY, text TEXT NOT NULL);
 
@@ -47,7 +47,8 @@ CREATE INDEX frames_by_module ON frames (module);
 CREATE TABLE stacks (
     id INTEGER PRIMARY KEY,
     parent INTEGER NOT NULL, -- a lower id, or 0
-    frames TEXT NOT NULL     -- a JSON array, outermost first
+    width INTEGER NOT NULL,  -- of each frame: see server/store/stack_row.h
+    frames BLOB NOT NULL
 );
 
 CREATE TABLE label_sets (
@@ -109,25 +110,30 @@ CREATE TABLE series (
     profiles INTEGER NOT NULL DEFAULT 0,
     total INTEGER NOT NULL DEFAULT 0,
     changes INTEGER NOT NULL DEFAULT 0,
+    published_changes INTEGER,  -- changes and state.generation when it was last published
+    published_generation INTEGER,
+    divisor INTEGER NOT NULL DEFAULT 1, -- for a gauge, the profiles that a row of the views covers
     UNIQUE (label_set, metric, fleet_scale)
 );
 CREATE INDEX series_by_key ON series (upload_key, day);
 
 -- A series' values by stack on a day are the sum of its parts: see server/store/part.h.
-CREATE TABLE rollups (id INTEGER PRIMARY KEY, series INTEGER, day INTEGER, entries INTEGER, data BLOB);
+CREATE TABLE rollups (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, series INTEGER, day INTEGER, entries INTEGER, data BLOB
+);
 CREATE INDEX rollups_by_series ON rollups (series, day);
 
--- Each series' all-time sums as JSON objects, for the views. Their values count in `unit`s.
+-- Each all-time part as JSON objects, for the views. Their values count in `unit`s.
 CREATE TABLE published (
-    series INTEGER PRIMARY KEY,
-    changes INTEGER,    -- series.changes and state.generation when it was made
+    part INTEGER PRIMARY KEY, -- in rollups, where it may since have been merged into another
+    series INTEGER,
     generation INTEGER,
     unit INTEGER,
-    divisor INTEGER,    -- for a gauge, the number of profiles; otherwise 1
-    self TEXT,          -- by function: its id in names, or minus the id of an unresolved frame
+    self TEXT, -- by function: its id in names, or minus the id of an unresolved frame
     total TEXT,
     stacks TEXT
 );
+CREATE INDEX published_by_series ON published (series);
 
 CREATE VIEW frame_texts AS
 SELECT id, coalesce(
@@ -138,7 +144,7 @@ FROM frames;
 
 CREATE VIEW published_series AS
 SELECT product, version, channel, process, thread, "trigger", metrics.name AS metric,
-    metrics.unit AS metric_unit, published.*
+    metrics.unit AS metric_unit, divisor, published.*
 FROM series
 CROSS JOIN label_sets ON label_sets.id = series.label_set
 CROSS JOIN metrics ON metrics.id = series.metric
@@ -150,11 +156,19 @@ SELECT product, version, channel, process, thread, "trigger", metric,
         SELECT CAST(entry.key AS INTEGER), NULL
         UNION ALL
         SELECT stacks.parent,
-            (SELECT group_concat(frame_texts.text, ';') FROM json_each(stacks.frames) AS frame
-             CROSS JOIN frame_texts ON frame_texts.id = frame.value) || coalesce(';' || walk.text, '')
+            (SELECT group_concat(frame_texts.text, ';')
+             FROM json_each('[0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15]') AS place
+             CROSS JOIN frame_texts
+             WHERE place.value * width < length(frames) AND frame_texts.id =
+                unicode(substr(frames, place.value * width + 1, 1)) - 1 + 127 * iif(width < 2, 0,
+                unicode(substr(frames, place.value * width + 2, 1)) - 1 + 127 * iif(width < 3, 0,
+                unicode(substr(frames, place.value * width + 3, 1)) - 1 + 127 * iif(width < 4, 0,
+                unicode(substr(frames, place.value * width + 4, 1)) - 1 + 127 * iif(width < 5, 0,
+                unicode(substr(frames, place.value * width + 5, 1)) - 1))))
+            ) || coalesce(';' || walk.text, '')
         FROM walk CROSS JOIN stacks ON stacks.id = walk.id)
      SELECT text FROM walk WHERE id = 0) AS stack,
-    sum(entry.value * published_series.unit / divisor) AS value, metric_unit AS unit
+    sum(entry.value * published_series.unit) / divisor AS value, metric_unit AS unit
 FROM published_series CROSS JOIN json_each(published_series.stacks) AS entry
 GROUP BY product, version, channel, process, thread, "trigger", metric, metric_unit, stack;
 
@@ -162,8 +176,8 @@ CREATE VIEW functions AS
 SELECT product, version, channel, process, thread, "trigger", metric,
     coalesce((SELECT text FROM names WHERE id = CAST(entry.key AS INTEGER)),
              (SELECT text FROM frame_texts WHERE id = -entry.key)) AS function,
-    sum(is_self * entry.value * published_series.unit / divisor) AS self,
-    sum((1 - is_self) * entry.value * published_series.unit / divisor) AS total, metric_unit AS unit
+    sum(is_self * entry.value * published_series.unit) / divisor AS self,
+    sum((1 - is_self) * entry.value * published_series.unit) / divisor AS total, metric_unit AS unit
 FROM published_series
 CROSS JOIN (SELECT 0 AS is_self UNION ALL SELECT 1)
 CROSS JOIN json_each(iif(is_self, published_series.self, published_series.total)) AS entry

@@ -96,6 +96,9 @@ uint32_t call_tree_append_module(struct call_tree *tree, const struct module *mo
 uint32_t call_tree_append_frame(struct call_tree *tree, const struct frame *frame);
 uint32_t call_tree_append_node(struct call_tree *tree, uint32_t parent, uint32_t frame);
 
+/* Appends whatever the lender, whose copy the tree has been so far, has gained. */
+void call_tree_mirror(struct call_tree *tree, const struct call_tree *lender);
+
 /* Makes room for this many more. */
 void call_tree_reserve(struct call_tree *tree, uint32_t frames, uint32_t nodes);
 

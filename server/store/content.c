@@ -20,8 +20,7 @@ struct content_hash content_hash_of(const struct secret *secret, enum content_ki
     XXH128_canonicalFromHash(&full,
                              XXH3_128bits_withSecret(bytes, size, secret->bytes, SECRET_BYTES));
     memcpy(hash.bytes, full.digest, sizeof hash);
-    /* Keeps equal bytes of different kinds apart. */
-    hash.bytes[0] ^= kind;
+    hash.bytes[0] = (hash.bytes[0] & ~CONTENT_KIND_MASK) | kind;
     return hash;
 }
 

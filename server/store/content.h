@@ -1,7 +1,7 @@
 /* Knows things by their content: hashes of modules, frames and stacks.
  *
  * The hashes are keyed with a secret that never leaves the store, so that no sender can make two
- * stacks merge. At 96 bits, chance merges a pair among four billion once in 2^33 databases. */
+ * stacks merge. At 93 bits, chance merges a pair among four billion once in 2^30 databases. */
 #ifndef FIELDPROF_STORE_CONTENT_H
 #define FIELDPROF_STORE_CONTENT_H
 
@@ -10,7 +10,10 @@
 #define SECRET_BYTES 192
 #define SEGMENT_FRAMES 16
 
-/* Stored in content_index: never renumber. */
+/* A hash holds its kind in these bits of its first byte. */
+#define CONTENT_KIND_MASK 7
+
+/* Stored: never renumber. */
 enum content_kind {
     CONTENT_NAME = 0,
     CONTENT_STACK = 1,

@@ -1,11 +1,13 @@
 #include "server/store/dictionary.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define FIRST_SLOT_COUNT 4096
-/* Bounds both the pause of a flush and the reload after a crash to about a quarter of a second. */
-#define MAX_LOG_ROWS 400000
+#define PREFETCH_DISTANCE 16
+#define MAX_LOG_ROW_BYTES ((size_t)1 << 20)
 
+/* Also an entry of content_log, where the row is little-endian. */
 struct slot {
     struct content_hash hash;
     uint32_t row;
@@ -17,8 +19,8 @@ struct dictionary {
     size_t slot_count;
     size_t max_slot_count;
     size_t used;
-    size_t log_rows;
-    bool complete; /* memory holds content_index too, so a miss there is final */
+    GByteArray *unlogged; /* entries of this transaction */
+    bool complete;        /* memory holds content_index too, so a miss there is final */
 };
 
 struct dictionary *dictionary_new(struct database *database, size_t max_bytes)
@@ -27,19 +29,21 @@ struct dictionary *dictionary_new(struct database *database, size_t max_bytes)
 
     dictionary->database = database;
     dictionary->max_slot_count = max_bytes / sizeof(struct slot);
+    dictionary->unlogged = g_byte_array_new();
     return dictionary;
 }
 
 void dictionary_free(struct dictionary *dictionary)
 {
-    if (dictionary)
-        g_free(dictionary->slots);
+    g_byte_array_unref(dictionary->unlogged);
+    g_free(dictionary->slots);
     g_free(dictionary);
 }
 
 void dictionary_forget(struct dictionary *dictionary)
 {
     g_clear_pointer(&dictionary->slots, g_free);
+    g_byte_array_set_size(dictionary->unlogged, 0);
 }
 
 static size_t first_place(const struct dictionary *dictionary, const struct content_hash *hash)
@@ -81,34 +85,108 @@ static void remember(struct dictionary *dictionary, const struct content_hash *h
     dictionary->used++;
 }
 
+static struct slot logged_entry(struct blob entries, size_t index)
+{
+    struct slot entry;
+
+    memcpy(&entry, (const struct slot *)entries.data + index, sizeof entry);
+    entry.row = GUINT32_FROM_LE(entry.row);
+    return entry;
+}
+
+static enum content_kind kind_of(const struct slot *entry)
+{
+    return entry->hash.bytes[0] & CONTENT_KIND_MASK;
+}
+
 static void load(struct dictionary *dictionary)
 {
     struct database *database = dictionary->database;
+    size_t logged = database_integer(database, "SELECT total(length(entries)) FROM content_log") /
+                    sizeof(struct slot);
 
-    dictionary->slot_count = FIRST_SLOT_COUNT;
+    dictionary->slot_count = MAX(FIRST_SLOT_COUNT, (size_t)1 << g_bit_storage(logged / 3 * 4));
     dictionary->slots = g_new0(struct slot, dictionary->slot_count);
     dictionary->used = 0;
     dictionary->complete = !database_integer(database, "SELECT 1 FROM content_index LIMIT 1");
 
-    sqlite3_stmt *rows = database_query(database, "SELECT hash, id FROM content_log");
+    sqlite3_stmt *rows = database_query(database, "SELECT entries FROM content_log");
 
     while (database_next(database, rows)) {
-        struct blob hash = column_blob(rows, 0);
+        struct blob entries = column_blob(rows, 0);
+        size_t count = entries.size / sizeof(struct slot);
 
-        if (hash.size == sizeof(struct content_hash))
-            remember(dictionary, hash.data, sqlite3_column_int64(rows, 1));
-        else
-            database_damaged(database, "a content hash has the wrong size");
+        for (size_t i = 0; i < count; i++) {
+            struct slot entry = logged_entry(entries, i);
+            struct slot ahead = logged_entry(entries, MIN(i + PREFETCH_DISTANCE, count - 1));
+
+            dictionary_prefetch(dictionary, &ahead.hash);
+            remember(dictionary, &entry.hash, entry.row);
+        }
     }
-    dictionary->log_rows = dictionary->used;
 }
 
-void dictionary_flush(struct dictionary *dictionary)
+void dictionary_save(struct dictionary *dictionary)
 {
-    database_run(dictionary->database,
-                 "INSERT INTO content_index SELECT * FROM content_log ORDER BY hash");
+    GByteArray *entries = dictionary->unlogged;
+
+    if (entries->len)
+        database_run(dictionary->database, "INSERT INTO content_log VALUES (?)",
+                     SQL_BLOB(entries->data, entries->len));
+    g_byte_array_set_size(entries, 0);
+}
+
+void dictionary_prune_log(struct dictionary *dictionary,
+                          const struct id_map used[static CONTENT_KINDS])
+{
+    struct database *database = dictionary->database;
+    g_autoptr(GString) kept = g_string_new(NULL);
+
+    dictionary_save(dictionary);
+    dictionary_forget(dictionary);
+
+    sqlite3_stmt *rows = database_query(database, "SELECT rowid, entries FROM content_log");
+
+    while (database_next(database, rows)) {
+        struct argument row = SQL_INTEGER(sqlite3_column_int64(rows, 0));
+        struct blob entries = column_blob(rows, 1);
+
+        g_string_truncate(kept, 0);
+        for (size_t i = 0; i < entries.size / sizeof(struct slot); i++) {
+            struct slot entry = logged_entry(entries, i);
+
+            if (kind_of(&entry) < CONTENT_KINDS && id_map_get(&used[kind_of(&entry)], entry.row))
+                g_string_append_len(kept, (const char *)entries.data + i * sizeof entry,
+                                    sizeof entry);
+        }
+        if (kept->len < entries.size)
+            database_run(database, "UPDATE content_log SET entries = ? WHERE rowid = ?",
+                         SQL_BYTES(kept), row);
+    }
+    database_run(database, "DELETE FROM content_log WHERE length(entries) = 0");
+}
+
+static int compare_hashes(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof(struct content_hash));
+}
+
+/* Moves all that memory holds into content_index, in order, so that each page is written once. */
+static void spill(struct dictionary *dictionary)
+{
+    struct slot *slots = dictionary->slots;
+    size_t count = 0;
+
+    for (size_t i = 0; i < dictionary->slot_count; i++)
+        if (slots[i].row)
+            slots[count++] = slots[i];
+    qsort(slots, count, sizeof *slots, compare_hashes);
+    for (const struct slot *entry = slots; entry < slots + count; entry++)
+        database_run(dictionary->database, "INSERT OR IGNORE INTO content_index VALUES (?, ?, ?)",
+                     SQL_BLOB(&entry->hash, sizeof entry->hash), SQL_INTEGER(kind_of(entry)),
+                     SQL_INTEGER(entry->row));
     database_run(dictionary->database, "DELETE FROM content_log");
-    dictionary->log_rows = 0;
+    dictionary_forget(dictionary);
 }
 
 void dictionary_prefetch(const struct dictionary *dictionary, const struct content_hash *hash)
@@ -121,10 +199,8 @@ void dictionary_prefetch(const struct dictionary *dictionary, const struct conte
 static void make_ready(struct dictionary *dictionary)
 {
     if (dictionary->slots && is_crowded(dictionary) &&
-        2 * dictionary->slot_count > dictionary->max_slot_count) {
-        dictionary_flush(dictionary);
-        dictionary_forget(dictionary);
-    }
+        2 * dictionary->slot_count > dictionary->max_slot_count)
+        spill(dictionary);
     if (!dictionary->slots)
         load(dictionary);
 }
@@ -144,8 +220,7 @@ uint32_t dictionary_find(struct dictionary *dictionary, const struct content_has
     return row;
 }
 
-uint32_t dictionary_add(struct dictionary *dictionary, enum content_kind kind,
-                        const struct content_hash *hash, int64_t row)
+uint32_t dictionary_add(struct dictionary *dictionary, const struct content_hash *hash, int64_t row)
 {
     if (row >= UINT32_MAX)
         database_fail(dictionary->database,
@@ -154,10 +229,12 @@ uint32_t dictionary_add(struct dictionary *dictionary, enum content_kind kind,
     if (dictionary->database->failure)
         return 0;
     make_ready(dictionary);
-    database_run(dictionary->database, "INSERT INTO content_log VALUES (?, ?, ?)",
-                 SQL_BLOB(hash, sizeof *hash), SQL_INTEGER(kind), SQL_INTEGER(row));
     remember(dictionary, hash, row);
-    if (++dictionary->log_rows >= MAX_LOG_ROWS)
-        dictionary_flush(dictionary);
+
+    struct slot entry = {*hash, GUINT32_TO_LE(row)};
+
+    g_byte_array_append(dictionary->unlogged, (const guint8 *)&entry, sizeof entry);
+    if (dictionary->unlogged->len >= MAX_LOG_ROW_BYTES)
+        dictionary_save(dictionary);
     return row;
 }

@@ -5,6 +5,7 @@
 
 #include "server/store/content.h"
 #include "server/store/database.h"
+#include "server/store/id_map.h"
 
 struct dictionary;
 
@@ -18,13 +19,17 @@ void dictionary_prefetch(const struct dictionary *dictionary, const struct conte
 uint32_t dictionary_find(struct dictionary *dictionary, const struct content_hash *hash);
 
 /* Records a new row and returns it. Takes 0, for an insert that failed. */
-uint32_t dictionary_add(struct dictionary *dictionary, enum content_kind kind,
-                        const struct content_hash *hash, int64_t row);
+uint32_t dictionary_add(struct dictionary *dictionary, const struct content_hash *hash,
+                        int64_t row);
 
-/* Moves content_log into content_index. */
-void dictionary_flush(struct dictionary *dictionary);
+/* Writes what was added. Must come before each commit. */
+void dictionary_save(struct dictionary *dictionary);
 
-/* Drops what memory holds, after a rollback or the removal of rows. */
+/* Drops from content_log, and from memory, the rows that are not in these maps. */
+void dictionary_prune_log(struct dictionary *dictionary,
+                          const struct id_map used[static CONTENT_KINDS]);
+
+/* Drops what memory holds, after a rollback. */
 void dictionary_forget(struct dictionary *dictionary);
 
 #endif

@@ -11,7 +11,7 @@ uint32_t intern_name(struct transaction *transaction, const char *text)
         content_hash_of(transaction->secret, CONTENT_NAME, text, strlen(text));
 
     return dictionary_find(transaction->dictionary, &hash)
-               ?: dictionary_add(transaction->dictionary, CONTENT_NAME, &hash,
+               ?: dictionary_add(transaction->dictionary, &hash,
                                  database_insert(transaction->database,
                                                  "INSERT INTO names (text) VALUES (?)",
                                                  SQL_TEXT(text)));
@@ -37,7 +37,7 @@ uint32_t intern_labels(struct transaction *transaction, const struct labels *lab
         content_hash_of(transaction->secret, CONTENT_LABELS, packed->str, packed->len);
 
     return dictionary_find(transaction->dictionary, &hash)
-               ?: dictionary_add(transaction->dictionary, CONTENT_LABELS, &hash,
+               ?: dictionary_add(transaction->dictionary, &hash,
                                  insert_labels(transaction->database, labels, packed));
 }
 
@@ -61,7 +61,7 @@ uint32_t intern_metric(struct transaction *transaction, const struct metric *met
         content_hash_of(transaction->secret, CONTENT_METRIC, packed->str, packed->len);
 
     return dictionary_find(transaction->dictionary, &hash)
-               ?: dictionary_add(transaction->dictionary, CONTENT_METRIC, &hash,
+               ?: dictionary_add(transaction->dictionary, &hash,
                                  insert_metric(transaction->database, metric));
 }
 
@@ -71,7 +71,7 @@ uint32_t intern_shape(struct transaction *transaction, const GString *packed)
         content_hash_of(transaction->secret, CONTENT_SHAPE, packed->str, packed->len);
 
     return dictionary_find(transaction->dictionary, &hash)
-               ?: dictionary_add(transaction->dictionary, CONTENT_SHAPE, &hash,
+               ?: dictionary_add(transaction->dictionary, &hash,
                                  database_insert(transaction->database,
                                                  "INSERT INTO shapes (packed) VALUES (?)",
                                                  SQL_BYTES(packed)));

@@ -1,7 +1,7 @@
 #include "server/store/intern_stacks.h"
 
-#include "server/store/encoding.h"
 #include "server/store/naming.h"
+#include "server/store/stack_row.h"
 
 static uint32_t intern_module(struct transaction *transaction,
                               const struct profile_content *content, uint32_t index)
@@ -12,7 +12,7 @@ static uint32_t intern_module(struct transaction *transaction,
     if (!*module->name && !*build_id)
         return 0;
     return dictionary_find(transaction->dictionary, &content->modules[index])
-               ?: dictionary_add(transaction->dictionary, CONTENT_MODULE, &content->modules[index],
+               ?: dictionary_add(transaction->dictionary, &content->modules[index],
                                  database_insert(transaction->database,
                                                  "INSERT INTO modules VALUES (NULL, ?, ?, ?, NULL)",
                                                  SQL_TEXT(build_id),
@@ -28,26 +28,26 @@ static uint32_t intern_frame(struct transaction *transaction, const struct profi
 
     return dictionary_find(transaction->dictionary, &content->frames[index])
                ?: dictionary_add(
-                      transaction->dictionary, CONTENT_FRAME, &content->frames[index],
+                      transaction->dictionary, &content->frames[index],
                       naming_insert_frame(transaction, frame, &tree->modules[frame->module],
                                           intern_module(transaction, content, frame->module)));
 }
 
+/* `frame_rows` holds the rows of the profile's frames, as far as they are known. */
 static int64_t insert_stack(struct transaction *transaction, const struct profile_content *content,
-                            uint32_t segment, uint32_t parent_row, GString *json)
+                            uint32_t segment, uint32_t parent_row, uint32_t *frame_rows)
 {
     uint32_t frames[SEGMENT_FRAMES];
-    size_t count = segment_frames(content, segment, frames);
+    struct stack_row stack = {.parent = parent_row,
+                              .count = segment_frames(content, segment, frames)};
 
-    for (size_t i = 0; i < count; i++)
-        dictionary_prefetch(transaction->dictionary, &content->frames[frames[i]]);
-    g_string_truncate(json, 0);
-    for (size_t i = 0; i < count; i++)
-        put_decimal(g_string_append_c(json, i ? ',' : '['),
-                    intern_frame(transaction, content, frames[i]));
-    g_string_append_c(json, ']');
-    return database_insert(transaction->database, "INSERT INTO stacks VALUES (NULL, ?, ?)",
-                           SQL_INTEGER(parent_row), SQL_TEXT(json->str));
+    for (size_t i = 0; i < stack.count; i++)
+        if (!frame_rows[frames[i]])
+            dictionary_prefetch(transaction->dictionary, &content->frames[frames[i]]);
+    for (size_t i = 0; i < stack.count; i++)
+        stack.frames[i] = frame_rows[frames[i]] =
+            frame_rows[frames[i]] ?: intern_frame(transaction, content, frames[i]);
+    return stack_row_insert(transaction->database, &stack);
 }
 
 uint32_t *intern_stacks(struct transaction *transaction, const struct profile_content *content)
@@ -55,7 +55,7 @@ uint32_t *intern_stacks(struct transaction *transaction, const struct profile_co
     const struct segment *segments = content->segments;
     uint32_t *rows = g_new0(uint32_t, content->segment_count);
     g_autofree bool *needed = g_new(bool, content->segment_count);
-    g_autoptr(GString) json = g_string_new(NULL);
+    g_autofree uint32_t *frame_rows = g_new0(uint32_t, content->profile->tree->frame_count);
 
     for (uint32_t i = 0; i < content->segment_count; i++) {
         needed[i] = segments[i].used;
@@ -69,23 +69,10 @@ uint32_t *intern_stacks(struct transaction *transaction, const struct profile_co
     for (uint32_t i = 1; i < content->segment_count; i++) {
         /* Look again, since a profile may hold one stack twice. */
         if (needed[i] && !rows[i])
-            rows[i] =
-                dictionary_find(transaction->dictionary, &segments[i].hash)
-                    ?: dictionary_add(
-                           transaction->dictionary, CONTENT_STACK, &segments[i].hash,
-                           insert_stack(transaction, content, i, rows[segments[i].parent], json));
+            rows[i] = dictionary_find(transaction->dictionary, &segments[i].hash)
+                          ?: dictionary_add(transaction->dictionary, &segments[i].hash,
+                                            insert_stack(transaction, content, i,
+                                                         rows[segments[i].parent], frame_rows));
     }
     return rows;
-}
-
-size_t stack_frames_parse(const char *json, uint32_t frames[static SEGMENT_FRAMES])
-{
-    size_t count = 0;
-
-    for (; count < SEGMENT_FRAMES && *json == (count ? ',' : '['); count++) {
-        frames[count] = 0;
-        for (json++; *json >= '0' && *json <= '9'; json++)
-            frames[count] = frames[count] * 10 + (*json - '0');
-    }
-    return *json == ']' ? count : 0;
 }

@@ -2,6 +2,8 @@
 
 /* Few enough that a cold query holds the resolver's lock for milliseconds at a time. */
 #define STACKS_PER_TURN 2048
+/* Picking out a stack takes about as long as copying and passing over this many nodes. */
+#define NODES_PER_STACK 16
 
 struct mapper *mapper_new(struct resolver *resolver, struct database *database)
 {
@@ -69,6 +71,24 @@ static uint32_t copy_path(struct mapper *mapper, uint32_t node)
     return copy;
 }
 
+void mapper_expect(struct mapper *mapper, size_t stacks)
+{
+    pthread_mutex_lock(&mapper->resolver->lock);
+    if (mapper->tree->node_count == 1)
+        mapper->mirrors |= stacks > mapper->resolver->tree->node_count / NODES_PER_STACK;
+    pthread_mutex_unlock(&mapper->resolver->lock);
+}
+
+static void mirror_growth(struct mapper *mapper)
+{
+    const GArray *origins = mapper->resolver->origins;
+
+    call_tree_mirror(mapper->tree, mapper->resolver->tree);
+    if (mapper->origins->len < origins->len)
+        g_array_append_vals(mapper->origins, &g_array_index(origins, int64_t, mapper->origins->len),
+                            origins->len - mapper->origins->len);
+}
+
 void mapper_map(struct mapper *mapper, const uint32_t *stacks, uint32_t *nodes, size_t count)
 {
     struct resolver *resolver = mapper->resolver;
@@ -81,7 +101,9 @@ void mapper_map(struct mapper *mapper, const uint32_t *stacks, uint32_t *nodes, 
         for (size_t i = first; i < end; i++)
             nodes[i] = id_map_get(&resolver->stacks, stacks[i])
                            ?: resolver_load(resolver, mapper->database, stacks[i]);
-        for (size_t i = first; i < end; i++)
+        if (mapper->mirrors)
+            mirror_growth(mapper);
+        for (size_t i = first; !mapper->mirrors && i < end; i++)
             nodes[i] = id_map_get(&mapper->nodes, nodes[i]) ?: copy_path(mapper, nodes[i]);
         pthread_mutex_unlock(&resolver->lock);
     }

@@ -14,6 +14,7 @@ struct mapper {
     struct id_map frames;
     struct id_map modules;
     GArray *path;
+    bool mirrors; /* the tree is a copy of the whole resolver's, and the maps are unused */
 };
 
 /* Takes the reference to the resolver. */
@@ -22,6 +23,10 @@ void mapper_free(struct mapper *mapper);
 
 typedef struct mapper Mapper;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mapper, mapper_free)
+
+/* Says that about this many stacks will come. If they are many and the first, the tree becomes a
+ * plain copy of the resolver's, which is far quicker to make but holds other stacks too. */
+void mapper_expect(struct mapper *mapper, size_t stacks);
 
 /* The nodes of stored stacks. The two arrays may be one. */
 void mapper_map(struct mapper *mapper, const uint32_t *stacks, uint32_t *nodes, size_t count);

@@ -189,17 +189,3 @@ void rollup_add(struct database *database, int64_t series, int64_t day, const st
     if (sum.count)
         part_insert(database, series, day, &sum);
 }
-
-void rollup_read(struct database *database, int64_t series, int64_t day, struct vector *vector)
-{
-    sqlite3_stmt *parts = database_query(
-        database, "SELECT entries, data FROM rollups WHERE series = ? AND day = ? ORDER BY id DESC",
-        SQL_INTEGER(series), SQL_INTEGER(day));
-    g_auto(Vector) part = {0};
-
-    vector->count = 0;
-    while (database_next(database, parts)) {
-        part_read(database, parts, 0, &part);
-        vector_add(vector, &part);
-    }
-}

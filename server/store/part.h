@@ -42,7 +42,4 @@ void part_read(struct database *database, sqlite3_stmt *row, int entries_column,
 void rollup_add(struct database *database, int64_t series, int64_t day, const struct vector *vector,
                 bool merge_all);
 
-/* Replaces the vector with the sum of a rollup's parts. */
-void rollup_read(struct database *database, int64_t series, int64_t day, struct vector *vector);
-
 #endif

@@ -7,15 +7,33 @@
 #define BYTES_PER_TRANSACTION ((size_t)16 << 20)
 
 struct publication {
+    int64_t part;
     int64_t series;
-    int64_t changes;
-    int64_t generation;
     int64_t unit;
-    int64_t divisor;
     GString *self;
     GString *total;
     GString *stacks;
 };
+
+struct published_series {
+    int64_t id;
+    int64_t changes;
+    GString *parts; /* a JSON array of all its parts */
+};
+
+/* What one snapshot worked out. A series changes in the views all at once. */
+struct edition {
+    int64_t generation;
+    GArray *series;
+    GArray *publications;
+    size_t bytes;
+    bool has_gauges;
+};
+
+static void published_series_clear(void *series)
+{
+    g_string_free(((struct published_series *)series)->parts, TRUE);
+}
 
 static void publication_clear(void *data)
 {
@@ -56,11 +74,15 @@ static void put_functions(struct snapshot *snapshot, struct vector *vector,
     }
 }
 
-static void prepare(struct snapshot *snapshot, struct publication *publication)
+static void prepare_part(struct snapshot *snapshot, struct publication *publication)
 {
+    sqlite3_stmt *row =
+        database_query(snapshot->database, "SELECT entries, data FROM rollups WHERE id = ?",
+                       SQL_INTEGER(publication->part));
     g_auto(Vector) vector = {0};
 
-    rollup_read(snapshot->database, publication->series, ALL_TIME, &vector);
+    if (database_next(snapshot->database, row))
+        part_read(snapshot->database, row, 0, &vector);
     publication->unit = common_divisor(vector.values, vector.count);
     publication->self = g_string_new("{");
     publication->total = g_string_new("{");
@@ -75,8 +97,35 @@ static void prepare(struct snapshot *snapshot, struct publication *publication)
     g_string_append_c(publication->stacks, '}');
 }
 
+/* Only new parts cost anything, and those are mostly small. */
+static void prepare_series(struct snapshot *snapshot, struct edition *edition, int64_t id,
+                           int64_t changes)
+{
+    struct published_series series = {id, changes, g_string_new("[0")};
+    sqlite3_stmt *parts =
+        database_query(snapshot->database,
+                       "SELECT id, (SELECT generation FROM published WHERE part = id) FROM rollups "
+                       "WHERE series = ? AND day = ?",
+                       SQL_INTEGER(id), SQL_INTEGER(ALL_TIME));
+
+    while (database_next(snapshot->database, parts)) {
+        struct publication publication = {.part = sqlite3_column_int64(parts, 0), .series = id};
+
+        put_decimal(g_string_append_c(series.parts, ','), publication.part);
+        if (sqlite3_column_int64(parts, 1) == edition->generation)
+            continue;
+        prepare_part(snapshot, &publication);
+        g_array_append_val(edition->publications, publication);
+        edition->bytes += publication.stacks->allocated_len + publication.total->allocated_len +
+                          publication.self->allocated_len;
+    }
+    g_string_append_c(series.parts, ']');
+    g_array_append_val(edition->series, series);
+}
+
 /* Prepares some of the stale series after `*cursor`, and moves that past them. */
-static bool prepare_some(struct store *store, int64_t *cursor, GArray *publications, GError **error)
+static bool prepare_some(struct store *store, int64_t *cursor, struct edition *edition,
+                         GError **error)
 {
     g_autoptr(Snapshot) snapshot = store_snapshot(store, error);
 
@@ -85,57 +134,73 @@ static bool prepare_some(struct store *store, int64_t *cursor, GArray *publicati
 
     sqlite3_stmt *stale = database_query(
         snapshot->database,
-        "SELECT series.id, series.changes, iif(gauge, max(profiles, 1), 1) FROM series "
-        "CROSS JOIN metrics ON metrics.id = metric LEFT JOIN published ON published.series = "
-        "series.id "
-        "WHERE series.id > ? AND (published.changes IS NOT series.changes OR generation != ?) "
+        "SELECT series.id, changes, gauge FROM series CROSS JOIN metrics ON metrics.id = metric "
+        "WHERE series.id > ? AND (published_changes IS NOT changes OR published_generation != ?) "
         "ORDER BY series.id",
         SQL_INTEGER(*cursor), SQL_INTEGER(snapshot->generation));
 
-    for (size_t bytes = 0;
-         bytes < BYTES_PER_TRANSACTION && database_next(snapshot->database, stale);) {
-        struct publication publication = {
-            .series = *cursor = sqlite3_column_int64(stale, 0),
-            .changes = sqlite3_column_int64(stale, 1),
-            .generation = snapshot->generation,
-            .divisor = sqlite3_column_int64(stale, 2),
-        };
-
-        prepare(snapshot, &publication);
-        g_array_append_val(publications, publication);
-        bytes += publication.stacks->allocated_len + publication.total->allocated_len +
-                 publication.self->allocated_len;
+    edition->generation = snapshot->generation;
+    while (edition->bytes < BYTES_PER_TRANSACTION && database_next(snapshot->database, stale)) {
+        *cursor = sqlite3_column_int64(stale, 0);
+        edition->has_gauges |= sqlite3_column_int(stale, 2) != 0;
+        prepare_series(snapshot, edition, *cursor, sqlite3_column_int64(stale, 1));
     }
     return database_check(snapshot->database, error);
 }
 
-static void store_publications(struct transaction *transaction, void *context)
+static void store_edition(struct transaction *transaction, void *context)
 {
-    const GArray *publications = context;
+    struct database *database = transaction->database;
+    const struct edition *edition = context;
 
-    for (guint i = 0; i < publications->len; i++) {
-        const struct publication *publication = &g_array_index(publications, struct publication, i);
+    for (guint i = 0; i < edition->series->len; i++) {
+        const struct published_series *series =
+            &g_array_index(edition->series, struct published_series, i);
 
-        database_run(transaction->database,
-                     "REPLACE INTO published VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                     SQL_INTEGER(publication->series), SQL_INTEGER(publication->changes),
-                     SQL_INTEGER(publication->generation), SQL_INTEGER(publication->unit),
-                     SQL_INTEGER(publication->divisor), SQL_TEXT(publication->self->str),
-                     SQL_TEXT(publication->total->str), SQL_TEXT(publication->stacks->str));
+        database_run(database,
+                     "DELETE FROM published WHERE series = ? AND part NOT IN (SELECT value FROM "
+                     "json_each(?))",
+                     SQL_INTEGER(series->id), SQL_TEXT(series->parts->str));
+        database_run(
+            database,
+            "UPDATE series SET published_changes = ?, published_generation = ? WHERE id = ?",
+            SQL_INTEGER(series->changes), SQL_INTEGER(edition->generation),
+            SQL_INTEGER(series->id));
     }
+    for (guint i = 0; i < edition->publications->len; i++) {
+        const struct publication *publication =
+            &g_array_index(edition->publications, struct publication, i);
+
+        database_run(database, "REPLACE INTO published VALUES (?, ?, ?, ?, ?, ?, ?)",
+                     SQL_INTEGER(publication->part), SQL_INTEGER(publication->series),
+                     SQL_INTEGER(edition->generation), SQL_INTEGER(publication->unit),
+                     SQL_TEXT(publication->self->str), SQL_TEXT(publication->total->str),
+                     SQL_TEXT(publication->stacks->str));
+    }
+    if (edition->has_gauges)
+        database_run(
+            database,
+            "UPDATE series SET divisor = max(covered, 1) FROM (SELECT series.id, "
+            "sum(profiles) OVER (PARTITION BY product, version, channel, process, thread, "
+            "\"trigger\", metric) AS covered FROM series JOIN metrics ON metrics.id = metric "
+            "JOIN label_sets ON label_sets.id = label_set WHERE gauge) AS gauges "
+            "WHERE series.id = gauges.id AND divisor != max(covered, 1)");
 }
 
 bool publish_catch_up(struct store *store, GError **error)
 {
     for (int64_t cursor = 0;;) {
+        g_autoptr(GArray) series = g_array_new(FALSE, FALSE, sizeof(struct published_series));
         g_autoptr(GArray) publications = g_array_new(FALSE, FALSE, sizeof(struct publication));
+        struct edition edition = {.series = series, .publications = publications};
 
+        g_array_set_clear_func(series, published_series_clear);
         g_array_set_clear_func(publications, publication_clear);
-        if (!prepare_some(store, &cursor, publications, error))
+        if (!prepare_some(store, &cursor, &edition, error))
             return false;
-        if (publications->len == 0)
+        if (series->len == 0)
             return true;
-        if (!writer_run(store->writer, store_publications, publications, error))
+        if (!writer_run(store->writer, store_edition, &edition, error))
             return false;
     }
 }
@@ -154,6 +219,7 @@ bool publish_warm_up(struct store *store, const _Atomic bool *stop, GError **err
                                          SQL_INTEGER(ALL_TIME));
     g_auto(Vector) vector = {0};
 
+    mapper_expect(mapper, SIZE_MAX);
     while (!*stop && database_next(snapshot->database, parts)) {
         part_read(snapshot->database, parts, 0, &vector);
         mapper_map(mapper, vector.stacks, vector.stacks, vector.count);

@@ -5,6 +5,8 @@
 #include "server/store/record.h"
 #include "server/store/roll.h"
 
+#define TYPICAL_PROFILE_STACKS 100
+
 struct summing {
     struct filter filter;
     struct mapper *mapper;
@@ -30,32 +32,53 @@ static void report(struct summing *summing, int64_t time_ns, double fleet_scale)
     vector->count = 0;
 }
 
-static void sum_rollups(struct summing *summing, const struct plan *plan)
+struct selected_part {
+    int64_t id;
+    double fleet_scale;
+};
+
+/* Returns how many entries they have. */
+static size_t find_parts(struct filter *filter, const struct plan *plan, GArray *found)
 {
-    struct catalog *catalog = &summing->filter.catalog;
+    struct catalog *catalog = &filter->catalog;
     struct database *database = catalog->database;
     sqlite3_stmt *series =
         database_query(database, "SELECT id, label_set, metric, fleet_scale FROM series");
+    size_t entries = 0;
 
     while (plan->first_day < plan->end_day && database_next(database, series)) {
         catalog_trim(catalog);
         if (!catalog_metric(catalog, sqlite3_column_int64(series, 2))->selected ||
             catalog_labels(catalog, sqlite3_column_int64(series, 1))->passing !=
-                summing->filter.all_matchers)
+                filter->all_matchers)
             continue;
 
         sqlite3_stmt *parts = database_query(
-            database,
-            "SELECT day, entries, data FROM rollups WHERE series = ? AND day >= ? AND day < ?",
+            database, "SELECT id, entries FROM rollups WHERE series = ? AND day >= ? AND day < ?",
             SQL_INTEGER(sqlite3_column_int64(series, 0)), SQL_INTEGER(plan->first_day),
             SQL_INTEGER(plan->end_day));
 
         while (database_next(database, parts)) {
-            part_read(database, parts, 1, &summing->vector);
-            report(summing, MAX(sqlite3_column_int64(parts, 0), 0) * NS_PER_DAY,
-                   sqlite3_column_double(series, 3));
+            struct selected_part part = {sqlite3_column_int64(parts, 0),
+                                         sqlite3_column_double(series, 3)};
+
+            g_array_append_val(found, part);
+            entries += sqlite3_column_int64(parts, 1);
         }
     }
+    return entries;
+}
+
+static void sum_part(struct summing *summing, const struct selected_part *part)
+{
+    struct database *database = summing->mapper->database;
+    sqlite3_stmt *row = database_query(
+        database, "SELECT day, entries, data FROM rollups WHERE id = ?", SQL_INTEGER(part->id));
+
+    if (!database_next(database, row))
+        return;
+    part_read(database, row, 1, &summing->vector);
+    report(summing, MAX(sqlite3_column_int64(row, 0), 0) * NS_PER_DAY, part->fleet_scale);
 }
 
 static void take_lane(struct summing *summing, const struct directory_lane *lane,
@@ -121,8 +144,12 @@ bool read_sums(struct mapper *mapper, const struct selection *selection, int64_t
 
     struct plan plan =
         plan_make(&summing.filter, step_ns, needs_only_rollup_labels(selection->selector));
+    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct selected_part));
 
-    sum_rollups(&summing, &plan);
+    mapper_expect(mapper, find_parts(&summing.filter, &plan, parts) +
+                              (size_t)plan.candidates->len * TYPICAL_PROFILE_STACKS);
+    for (guint i = 0; i < parts->len; i++)
+        sum_part(&summing, &g_array_index(parts, struct selected_part, i));
     for (guint i = 0; i < plan.candidates->len; i++)
         sum_profile(&summing, &g_array_index(plan.candidates, struct candidate, i));
 

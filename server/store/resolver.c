@@ -1,7 +1,7 @@
 #include "server/store/resolver.h"
 
 #include "server/store/encoding.h"
-#include "server/store/intern_stacks.h"
+#include "server/store/stack_row.h"
 
 #include <inttypes.h>
 
@@ -15,6 +15,7 @@ static struct resolver *resolver_new(enum grouping grouping, int64_t generation,
     pthread_mutex_init(&resolver->lock, NULL);
     resolver->tree = call_tree_new();
     resolver->origins = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    resolver->path = g_array_new(FALSE, FALSE, sizeof(struct stack_row));
     /* Place 0 is the chain of no frames. */
     resolver->chains = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1);
     return resolver;
@@ -28,6 +29,7 @@ static void resolver_clear(void *data)
     call_tree_unref(resolver->tree);
     g_array_unref(resolver->origins);
     g_array_unref(resolver->chains);
+    g_array_unref(resolver->path);
     id_map_clear(&resolver->stacks);
     id_map_clear(&resolver->frames);
     id_map_clear(&resolver->modules);
@@ -165,14 +167,8 @@ static uint32_t load_chain(struct resolver *resolver, struct database *database,
     return database->failure ? 0 : id_map_set(&resolver->frames, row, place);
 }
 
-struct stored_segment {
-    uint32_t row;
-    uint32_t count;
-    uint32_t frames[SEGMENT_FRAMES];
-};
-
 static uint32_t add_segment(struct resolver *resolver, struct database *database, uint32_t node,
-                            const struct stored_segment *segment)
+                            const struct stack_row *segment)
 {
     for (uint32_t i = 0; i < segment->count; i++) {
         uint32_t place = id_map_get(&resolver->frames, segment->frames[i])
@@ -182,24 +178,7 @@ static uint32_t add_segment(struct resolver *resolver, struct database *database
         for (uint32_t depth = 1; depth <= chain[0]; depth++)
             node = call_tree_child(resolver->tree, node, chain[depth]);
     }
-    return database->failure ? ROOT_NODE : id_map_set(&resolver->stacks, segment->row, node);
-}
-
-/* Returns the row of its parent. */
-static uint32_t read_segment(struct database *database, uint32_t row,
-                             struct stored_segment *segment)
-{
-    sqlite3_stmt *stored = database_query(
-        database, "SELECT parent, frames FROM stacks WHERE id = ?", SQL_INTEGER(row));
-
-    segment->row = row;
-    segment->count = database_next(database, stored)
-                         ? stack_frames_parse(column_text(stored, 1), segment->frames)
-                         : 0;
-    if (segment->count && sqlite3_column_int64(stored, 0) < row)
-        return sqlite3_column_int64(stored, 0);
-    database_damaged(database, "a stack is missing");
-    return 0;
+    return database->failure ? ROOT_NODE : id_map_set(&resolver->stacks, segment->id, node);
 }
 
 uint32_t resolver_load(struct resolver *resolver, struct database *database, uint32_t stack)
@@ -209,20 +188,20 @@ uint32_t resolver_load(struct resolver *resolver, struct database *database, uin
             resolver->tree, ROOT_NODE,
             add_function(resolver, &(struct frame){.name = FRAME_OVER_BUDGET}, 0));
 
-    g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(struct stored_segment));
+    GArray *path = g_array_set_size(resolver->path, 0);
 
     while (stack && !id_map_get(&resolver->stacks, stack)) {
-        struct stored_segment segment;
+        struct stack_row segment;
 
-        stack = read_segment(database, stack, &segment);
+        stack_row_read(database, stack, &segment);
+        stack = segment.parent;
         g_array_append_val(path, segment);
     }
 
     uint32_t node = id_map_get(&resolver->stacks, stack);
 
     for (guint i = path->len; i > 0; i--)
-        node = add_segment(resolver, database, node,
-                           &g_array_index(path, struct stored_segment, i - 1));
+        node = add_segment(resolver, database, node, &g_array_index(path, struct stack_row, i - 1));
     return node;
 }
 

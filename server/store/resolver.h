@@ -25,6 +25,7 @@ struct resolver {
     struct id_map modules;
     struct id_map names; /* to frames plus one, where frames have only a name */
     GArray *chains;      /* uint32_t: a count, then that many of the tree's frames */
+    GArray *path;        /* scratch */
     size_t text_bytes;
 };
 

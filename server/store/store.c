@@ -104,21 +104,12 @@ struct store *store_open(const struct store_options *options, GError **error)
     return NULL;
 }
 
-static void flush_dictionary(struct transaction *transaction, void *context)
-{
-    (void)context;
-    dictionary_flush(transaction->dictionary);
-}
-
 void store_close(struct store *store)
 {
     if (!store)
         return;
-    if (store->writer) {
+    if (store->writer)
         maintenance_stop(store->maintenance);
-        /* Only spares the next writer a reload, so a failure is no matter. */
-        writer_run(store->writer, flush_dictionary, NULL, NULL);
-    }
     g_ptr_array_unref(store->idle_readers);
     if (store->writer)
         writer_stop(store->writer);

@@ -122,7 +122,8 @@ enum grouping {
 };
 
 /* The tree in which this snapshot's sums and visits put their stacks. It starts empty and grows
- * with them, holding no stack twice. The snapshot owns one reference. */
+ * with them, holding no stack twice; after a sum it may also hold stacks that were not selected.
+ * The snapshot owns one reference. */
 struct call_tree *snapshot_tree(struct snapshot *snapshot, enum grouping grouping);
 
 struct tally_cell {

@@ -1,9 +1,9 @@
 #include "server/store/sweep.h"
 
 #include "server/store/catalog.h"
-#include "server/store/intern_stacks.h"
 #include "server/store/marker_record.h"
 #include "server/store/record.h"
+#include "server/store/stack_row.h"
 
 struct marks {
     struct id_map used[CONTENT_KINDS];
@@ -100,15 +100,16 @@ static void mark_profiles(struct marks *marks, struct database *database)
 static void mark_stack_parts(struct marks *marks, struct database *database)
 {
     sqlite3_stmt *row =
-        database_query(database, "SELECT id, parent, frames FROM stacks ORDER BY id DESC");
-    uint32_t frames[SEGMENT_FRAMES];
+        database_query(database, "SELECT " STACK_ROW_COLUMNS " FROM stacks ORDER BY id DESC");
+    struct stack_row stack;
 
     while (database_next(database, row)) {
         if (!is_marked(marks, CONTENT_STACK, sqlite3_column_int64(row, 0)))
             continue;
-        mark(marks, CONTENT_STACK, sqlite3_column_int64(row, 1));
-        for (size_t count = stack_frames_parse(column_text(row, 2), frames); count > 0; count--)
-            mark(marks, CONTENT_FRAME, frames[count - 1]);
+        stack_row_take(database, row, &stack);
+        mark(marks, CONTENT_STACK, stack.parent);
+        for (uint32_t i = 0; i < stack.count; i++)
+            mark(marks, CONTENT_FRAME, stack.frames[i]);
     }
 }
 
@@ -181,8 +182,7 @@ static void remove_unused(struct transaction *transaction, void *context)
         "DELETE FROM flows WHERE NOT EXISTS (SELECT 1 FROM profile_heads WHERE id = profile)");
     if (!removed)
         return;
-    dictionary_flush(transaction->dictionary);
-    dictionary_forget(transaction->dictionary);
+    dictionary_prune_log(transaction->dictionary, marks->used);
     database_run(database, "DELETE FROM content_index WHERE NOT is_used(?, kind, id)",
                  SQL_POINTER(marks, "marks"));
     database_run(database, "UPDATE state SET generation = generation + 1");

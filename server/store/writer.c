@@ -73,6 +73,7 @@ static void run_together(struct writer *writer, GPtrArray *requests)
         if (request->job && !transaction->database->failure)
             request->job(transaction, request->context);
     }
+    dictionary_save(transaction->dictionary);
     if (!database_end_transaction(transaction->database, &error)) {
         dictionary_forget(transaction->dictionary);
         g_hash_table_remove_all(transaction->symbol_tables);

@@ -112,10 +112,12 @@ START_TEST(retention_by_size_frees_space_from_the_oldest_on)
     model_add(model, store, 2500, 0);
     store_close(store);
     ck_assert_uint_gt(file_size(FIXTURE_DATABASE), 3 * MEGABYTE);
-    store = fixture_open((struct store_options){.retain_bytes = 2 * MEGABYTE});
-    while (file_size(FIXTURE_DATABASE) > 2 * MEGABYTE && g_get_monotonic_time() < deadline_us)
-        g_usleep(50000);
-    store_close(store);
+    /* The file's size is settled only once the store is closed. */
+    while (file_size(FIXTURE_DATABASE) > 2 * MEGABYTE && g_get_monotonic_time() < deadline_us) {
+        store = fixture_open((struct store_options){.retain_bytes = 2 * MEGABYTE});
+        g_usleep(1200000);
+        store_close(store);
+    }
     ck_assert_uint_le(file_size(FIXTURE_DATABASE), 2 * MEGABYTE);
     store = fixture_open((struct store_options){.read_only = true});
 
