@@ -1,6 +1,7 @@
 #include "server/symbols/elf_file.h"
 
 #include "proto/code_id.h"
+#include "server/symbols/cursor.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -169,11 +170,37 @@ static bool hash_code(struct elf_file *file, GError **error)
     return true;
 }
 
+/* Given an id whose length is no multiple of four, linkers don't pad its note, and libelf passes
+ * that over. The reporter does not. */
+static ssize_t find_unpadded_id(const struct elf_file *file, const void **id)
+{
+    const Elf_Data *data = elf_rawdata(elf_file_find(file, ".note.gnu.build-id"), NULL);
+
+    if (!data)
+        return 0;
+
+    struct cursor note = {
+        .at = data->d_buf,
+        .end = (const uint8_t *)data->d_buf + data->d_size,
+        .big_endian = file->header.e_ident[EI_DATA] == ELFDATA2MSB,
+    };
+
+    cursor_skip(&note, sizeof(Elf32_Word));
+
+    uint64_t size = cursor_number(&note, sizeof(Elf32_Word));
+
+    cursor_skip(&note, sizeof(Elf32_Word) + sizeof ELF_NOTE_GNU);
+    *id = cursor_take(&note, size).at;
+    return note.failed ? 0 : (ssize_t)size;
+}
+
 static bool identify(struct elf_file *file, GError **error)
 {
     const void *id = NULL;
     ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
 
+    if (size <= 0)
+        size = find_unpadded_id(file, &id);
     if (size > MAX_BUILD_ID_BYTES)
         return refuse(error, ERROR_BAD_INPUT, "its build id is longer than %d bytes",
                       MAX_BUILD_ID_BYTES);

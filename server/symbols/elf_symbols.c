@@ -15,6 +15,23 @@ static void read_code_ranges(struct elf_symbols *symbols, const struct elf_file 
             spans_add(symbols->code, header.sh_addr, header.sh_addr + header.sh_size, 0);
 }
 
+/* The linker's stubs for calls between modules have no symbols, and would be missing for ever. */
+static void add_stubs(struct elf_symbols *symbols, const struct elf_file *file)
+{
+    GElf_Shdr header;
+
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR))
+            continue;
+
+        const char *name = elf_file_section_name(file, &header);
+        struct elf_symbol stubs = {header.sh_addr, header.sh_size, "[plt]", .is_local = true};
+
+        if (g_str_has_prefix(name, ".plt") || strcmp(name, ".iplt") == 0)
+            g_array_append_val(symbols->symbols, stubs);
+    }
+}
+
 static void add_symbol(struct elf_symbols *symbols, const struct elf_file *file,
                        const GElf_Sym *entry, const char *name, const char *source)
 {
@@ -137,6 +154,8 @@ struct elf_symbols *elf_symbols_read(const GPtrArray *files, GError **error)
         if (!read_tables(symbols, files->pdata[i], error) ||
             !read_mini_debug(symbols, files->pdata[i], error))
             return NULL;
+    if (symbols->symbols->len)
+        add_stubs(symbols, files->pdata[0]);
     g_array_sort(symbols->symbols, compare_symbols);
     for (uint32_t i = 0; i < symbols->symbols->len; i++) {
         const struct elf_symbol *symbol = &g_array_index(symbols->symbols, struct elf_symbol, i);

@@ -14,6 +14,7 @@
 #ifndef FIELDPROF_SYMBOLS_FORMAT_H
 #define FIELDPROF_SYMBOLS_FORMAT_H
 
+#include "server/profile/validate.h"
 #include "server/symbols/table.h"
 
 #include <stddef.h>
@@ -27,7 +28,6 @@ G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 /* A lookup decodes half a block on average, and a block costs 12 bytes of index. */
 #define ROWS_PER_BLOCK 16
 #define MAX_SEGMENTS 256
-#define MAX_NAME_BYTES 4096
 
 #define ROW_NEW_SCOPE 1
 #define ROW_NEW_FILE 2

@@ -2,11 +2,15 @@
 
 #include "server/symbols/format.h"
 
+#include <inttypes.h>
 #include <setjmp.h>
 #include <string.h>
 
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
+
+/* Room for three dots and a hash, and for mending a character that was cut in two. */
+#define CUT_BYTES 32
 
 bool is_mangled(const char *symbol)
 {
@@ -62,11 +66,15 @@ static bool demangle(const char *symbol, GString *name)
 {
     struct demangling demangling = {.name = g_string_truncate(name, 0)};
 
-    if (setjmp(demangling.too_long))
+    if (setjmp(demangling.too_long)) {
+        /* What is cut off may be all that tells two functions apart. */
+        g_string_append_printf(g_string_truncate(name, MAX_NAME_BYTES - CUT_BYTES),
+                               "...%016" PRIx64, XXH3_64bits(symbol, strlen(symbol)));
         return true;
+    }
 
     /* The limit would leave every symbol over 1,024 bytes mangled, as templates' often are. */
-    int options = strlen(symbol) <= 16 * MAX_NAME_BYTES ? DMGL_NO_RECURSE_LIMIT : 0;
+    int options = strlen(symbol) <= MAX_NAME_BYTES ? DMGL_NO_RECURSE_LIMIT : 0;
 
     /* Rust's older encoding is valid C++ too, so Rust is tried first. */
     if (rust_demangle_callback(symbol, options, append_piece, &demangling))

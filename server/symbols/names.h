@@ -9,7 +9,8 @@
 bool is_mangled(const char *symbol);
 
 /* Replaces `name` by the symbol, demangled, without parameters, hash, symbol version or the suffix
- * of a compiler's clone. A made-up symbol can exhaust time or stack: call it only in conversion. */
+ * of a compiler's clone. One too long for a profile is cut, and ends in a hash. A made-up symbol
+ * can exhaust time or stack: call it only in conversion. */
 void readable_name(const char *symbol, GString *name);
 
 #endif

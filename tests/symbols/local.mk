@@ -7,6 +7,7 @@ symbol_tests = \
 	tests/symbols/test_damage \
 	tests/symbols/test_late \
 	tests/symbols/test_queries \
+	tests/symbols/test_running \
 	tests/symbols/test_search \
 	tests/symbols/test_toolchains \
 	tests/symbols/test_units
@@ -17,6 +18,7 @@ tests_symbols_test_adding_LDADD = $(symbol_test_libraries)
 tests_symbols_test_damage_LDADD = $(symbol_test_libraries)
 tests_symbols_test_late_LDADD = $(symbol_test_libraries)
 tests_symbols_test_queries_LDADD = $(symbol_test_libraries)
+tests_symbols_test_running_LDADD = $(symbol_test_libraries)
 tests_symbols_test_search_LDADD = $(symbol_test_libraries)
 tests_symbols_test_toolchains_LDADD = $(symbol_test_libraries)
 tests_symbols_test_units_LDADD = $(symbol_test_libraries)

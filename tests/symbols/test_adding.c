@@ -98,7 +98,7 @@ START_TEST(another_build_of_the_same_code_names_nothing)
     g_autoptr(Collector) collector = collector_start("");
 
     upload_sample(collector, program);
-    shell_ok("mv app right && " GCC C_APP " -Wl,--build-id=0x0123456789abcdef00000000");
+    shell_ok("mv app right && " GCC C_APP " -Wl,--build-id=0x0123456789abcdef00");
     expect_counts("app", 1, 0, 0);
     expect_unnamed(collector, program);
     expect_counts("right", 1, 0, 0);

@@ -109,7 +109,7 @@ START_TEST(a_name_that_explodes_is_cut)
     g_autofree char *stacks = stacks_of(collector, "");
 
     ck_assert(g_str_has_prefix(stacks, "main;f<A<int, int>, A<A<int, int>, A<int, int> >"));
-    ck_assert(g_str_has_suffix(stacks, "... 1\n"));
+    ck_assert(g_regex_match_simple("\\.{3}[0-9a-f]{16} 1$", stacks, 0, 0));
 }
 END_TEST
 

@@ -190,6 +190,19 @@ START_TEST(exports_name_only_their_own_bytes)
 }
 END_TEST
 
+START_TEST(the_linkers_stubs_have_a_name)
+{
+    g_autoptr(Program) program = build("app", GCC "src/running.c -o app && " DETACH("app"));
+    g_autoptr(SymbolTable) table = table_of("app.debug");
+    g_autofree char *stub = shell_output("objdump -d app | grep '<time@plt>:'");
+    struct source_frame frames[MAX_INLINE_DEPTH];
+
+    ck_assert_uint_eq(symbol_table_lookup(table, g_ascii_strtoull(stub, NULL, 16), false, frames),
+                      1);
+    ck_assert_str_eq(frames[0].function, "[plt]");
+}
+END_TEST
+
 #define LIBC_ADDRESSES 3000
 
 START_TEST(libc_has_the_lines_that_llvm_symbolizer_finds)
@@ -226,6 +239,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(test_case, marks_are_named_as_their_source_says, 0, G_N_ELEMENTS(recipes));
     tcase_add_test(test_case, the_fixture_has_what_the_recipes_are_meant_to_test);
     tcase_add_test(test_case, exports_name_only_their_own_bytes);
+    tcase_add_test(test_case, the_linkers_stubs_have_a_name);
     tcase_add_test(test_case, libc_has_the_lines_that_llvm_symbolizer_finds);
     return suite;
 }
