@@ -2,6 +2,7 @@
 
 #include "server/analysis/label_counts.h"
 #include "server/analysis/statistics.h"
+#include "server/profile/function_name.h"
 
 #include <gsl/gsl_cdf.h>
 #include <gsl/gsl_sort_double.h>
@@ -31,7 +32,7 @@ static void follow_tree(struct probe *probe, const struct call_tree *tree)
 
         holds[node] = node != ROOT_NODE &&
                       ((probe->measure == MEASURE_TOTAL && holds[tree->nodes[node].parent]) ||
-                       strcmp(call_tree_frame_of(tree, node)->name, probe->function) == 0);
+                       function_is_meant(probe->function, call_tree_frame_of(tree, node)->name));
     }
 }
 

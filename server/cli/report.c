@@ -1,6 +1,7 @@
 /* The parts of output that several commands share. */
 #include "server/cli/output.h"
 
+#include "server/profile/function_name.h"
 #include "server/profile/profile.h"
 
 #include <math.h>
@@ -48,7 +49,8 @@ bool print_head(FILE *stream, const json_t *reply)
 
 static void add_function_cell(struct table *table, const json_t *function)
 {
-    g_autoptr(GString) text = g_string_new(member_text(function, "name"));
+    g_autofree char *name = function_brief(member_text(function, "name"));
+    g_autoptr(GString) text = g_string_new(name);
 
     if (*member_text(function, "file"))
         g_string_append_printf(text, "  %s", member_text(function, "file"));

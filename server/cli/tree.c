@@ -1,6 +1,7 @@
 #include "server/cli/tree.h"
 
 #include "server/cli/output.h"
+#include "server/profile/function_name.h"
 
 #define DEFAULT_MIN_PERCENT 0.5
 /* Deeper rows are indented no further, and give their depth as a number. */
@@ -62,6 +63,7 @@ static struct row *lay_out(const json_t *reply, size_t count, const struct pruni
 /* `open` says for each level above whether more of its rows follow. */
 static void add_name_cell(struct table *table, const struct row *row, bool *open, const char *name)
 {
+    g_autofree char *brief = function_brief(name ? name : "");
     g_autoptr(GString) text = g_string_new(NULL);
 
     for (size_t level = 2; level < MIN(row->depth, MAX_INDENT); level++)
@@ -72,7 +74,7 @@ static void add_name_cell(struct table *table, const struct row *row, bool *open
         g_string_append(text, row->has_later_sibling ? "├ " : "└ ");
         open[row->depth] = row->has_later_sibling;
     }
-    table_cell(table, "%s%s", text->str, name ? name : "");
+    table_cell(table, "%s%s", text->str, brief);
 }
 
 void show_tree(struct invocation *invocation, const json_t *reply)

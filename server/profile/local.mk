@@ -1,6 +1,7 @@
 libserver_a_SOURCES += \
 	server/profile/call_tree.c server/profile/call_tree.h \
 	server/profile/error.c server/profile/error.h \
+	server/profile/function_name.c server/profile/function_name.h \
 	server/profile/id_index.c server/profile/id_index.h \
 	server/profile/labels.c server/profile/labels.h \
 	server/profile/profile.c server/profile/profile.h \

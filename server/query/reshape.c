@@ -1,8 +1,7 @@
 #include "server/query/reshape.h"
 
+#include "server/profile/function_name.h"
 #include "server/query/invert.h"
-
-#include <string.h>
 
 enum grouping reshaping_grouping(const struct reshaping *reshaping)
 {
@@ -47,16 +46,19 @@ static void decide_fates(struct reshaper *reshaper)
     const struct reshaping *reshaping = reshaper->reshaping;
 
     for (uint32_t i = 0; i < reshaper->from->frame_count; i++) {
-        const struct frame *frame = &reshaper->from->frames[i];
+        struct frame frame = reshaper->from->frames[i];
         struct frame_fate *fate = &reshaper->fates[i];
 
         fate->hidden =
-            (reshaping->hide && pattern_matches(reshaping->hide, frame->name)) ||
-            (reshaping->hide_modules && frame->module != NO_MODULE &&
-             pattern_matches(reshaping->hide_modules, reshaper->from->modules[frame->module].name));
+            (reshaping->hide && pattern_matches(reshaping->hide, frame.name)) ||
+            (reshaping->hide_modules && frame.module != NO_MODULE &&
+             pattern_matches(reshaping->hide_modules, reshaper->from->modules[frame.module].name));
         fate->focused =
-            !fate->hidden && reshaping->focus && strcmp(reshaping->focus, frame->name) == 0;
-        fate->frame = fate->hidden ? 0 : regrouped_frame(reshaper, frame);
+            !fate->hidden && reshaping->focus && function_is_meant(reshaping->focus, frame.name);
+        /* The instances that an outline stands for become one function. */
+        if (fate->focused)
+            frame.name = reshaping->focus;
+        fate->frame = fate->hidden ? 0 : regrouped_frame(reshaper, &frame);
     }
 }
 

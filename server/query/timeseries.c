@@ -1,6 +1,6 @@
 #include "server/query/timeseries.h"
 
-#include <string.h>
+#include "server/profile/function_name.h"
 
 #define FITTING_POINTS 200
 /* Over more days than this, whole days are fine enough, and rollups can answer. */
@@ -101,7 +101,7 @@ static void follow_tree(struct series *series)
     uint8_t *presence = g_byte_array_set_size(series->presence, tree->node_count)->data;
 
     for (; frame < tree->frame_count; frame++)
-        is_function[frame] = strcmp(tree->frames[frame].name, series->function) == 0;
+        is_function[frame] = function_is_meant(series->function, tree->frames[frame].name);
     presence[ROOT_NODE] = 0;
     for (node = MAX(node, 1); node < tree->node_count; node++)
         presence[node] = is_function[tree->nodes[node].frame]

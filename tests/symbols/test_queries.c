@@ -109,6 +109,22 @@ START_TEST(trees_can_be_reshaped)
 }
 END_TEST
 
+START_TEST(a_long_name_is_shown_and_typed_as_its_outline)
+{
+    shell_ok("printf 'main;List<%%0100d>::sort;swap 2\\nmain;List<int>::sort 3\\nmain;List 9\\n' 0"
+             " > stacks && fieldprof import --version 2 stacks");
+    expect_command(0, " List<...>::sort\n", "fieldprof top version=2");
+    expect_command(0, " List<...>::sort\n", "fieldprof tree version=2");
+    expect_command(0, " List<int>::sort\n", "fieldprof top version=2");
+    expect_command(0, "\"self\":3,\"total\":5",
+                   "fieldprof top version=2 --json --lines 'List<...>::sort'");
+    expect(get(collector, "functions?q=version=2&focus=List<int>::sort", NULL), 200, "\"total\":3");
+    expect(get(collector, "timeseries?q=version=2&function=List<...>::sort", NULL), 200,
+           "\"value\":5");
+    expect(get(collector, "spread?q=version=2&function=List<...>::sort", NULL), 200, "\"max\":5");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("queries");
@@ -118,5 +134,6 @@ Suite *test_suite(void)
     tcase_add_test(test_case, a_function_has_time_by_line);
     tcase_add_test(test_case, namesakes_are_apart_on_request_and_one_function_across_builds);
     tcase_add_test(test_case, trees_can_be_reshaped);
+    tcase_add_test(test_case, a_long_name_is_shown_and_typed_as_its_outline);
     return suite;
 }

@@ -1,4 +1,5 @@
 /* Names and spans. */
+#include "server/profile/function_name.h"
 #include "server/symbols/names.h"
 #include "server/symbols/spans.h"
 #include "tests/support/suite.h"
@@ -30,6 +31,43 @@ START_TEST(symbols_become_readable)
 
     readable_name(names[_i][0], name);
     ck_assert_str_eq(name->str, names[_i][1]);
+}
+END_TEST
+
+START_TEST(a_name_of_kilobytes_keeps_its_end)
+{
+    g_autofree char *argument = g_strnfill(10000, 'a');
+    g_autofree char *symbol = g_strdup_printf("_ZN4ListI10000%sE4sortEv", argument);
+    g_autofree char *expected = g_strdup_printf("List<%s>::sort", argument);
+    g_autoptr(GString) name = g_string_new(NULL);
+
+    readable_name(symbol, name);
+    ck_assert(g_str_equal(name->str, expected));
+
+    g_autofree char *brief = function_brief(name->str);
+
+    ck_assert_str_eq(brief, "List<...>::sort");
+}
+END_TEST
+
+static const char *const outlines[][2] = {
+    {"std::map<int, A<B> >::find<char>", "std::map<...>::find<...>"},
+    {"A<int>::operator<", "A<...>::operator<"},
+    {"A<int>::operator->", "A<...>::operator->"},
+    {"std::operator<< <char>", "std::operator<< <...>"},
+    {"A<&B::operator>>, int>::get", "A<...>::get"},
+    {"<Vec<fn() -> u8> as Drop>::drop", "<Vec<...> as Drop>::drop"},
+    {"A<int>::less<than", "A<...>::less<than"},
+};
+
+START_TEST(an_outline_stands_for_its_instances)
+{
+    const char *name = outlines[_i][0];
+    g_autofree char *longer = g_strconcat(name, "s", NULL);
+
+    ck_assert(function_is_meant(name, name));
+    ck_assert(function_is_meant(outlines[_i][1], name));
+    ck_assert(!function_is_meant(outlines[_i][1], longer));
 }
 END_TEST
 
@@ -69,6 +107,8 @@ Suite *test_suite(void)
     TCase *test_case = suite_add_case(suite, "units");
 
     tcase_add_loop_test(test_case, symbols_become_readable, 0, G_N_ELEMENTS(names));
+    tcase_add_test(test_case, a_name_of_kilobytes_keeps_its_end);
+    tcase_add_loop_test(test_case, an_outline_stands_for_its_instances, 0, G_N_ELEMENTS(outlines));
     tcase_add_test(test_case, an_address_goes_to_the_highest_owner);
     return suite;
 }
