@@ -3,6 +3,7 @@
 #include "server/analysis/causes.h"
 #include "server/analysis/paths.h"
 #include "server/analysis/statistics.h"
+#include "server/analysis/unnamed.h"
 
 #include <math.h>
 #include <string.h>
@@ -153,7 +154,10 @@ static void give_verdict(struct change *change, const struct function_estimates 
     }
     change->judged = judged->of[change->measure];
     change->base_total = judged->of[MEASURE_TOTAL].mean[BASE];
-    change->adjusted = (mix_adjusted || change->move) && change->judged.samples > 0;
+    change->adjusted =
+        change->judged.samples > 0 &&
+        (mix_adjusted || change->move ||
+         fabs(change->judged.samples - change->measured.of[change->measure].samples) > 0.5);
 }
 
 static int by_importance(const void *left, const void *right)
@@ -180,7 +184,7 @@ static void list_changes(struct diff *diff, const struct view *view,
             .moved_with = frames[moves[frame].other].name,
         };
 
-        if (measured[frame].of[MEASURE_TOTAL].samples == 0)
+        if (measured[frame].of[MEASURE_TOTAL].samples == 0 || change.move == MOVE_UNNAMED)
             continue;
         give_verdict(&change, &view->functions[frame], &blame[frame], diff->mix_adjusted);
         if (change.kind == CHANGE_CAUSE || !causes_only)
@@ -200,6 +204,9 @@ static void compare(struct diff *diff, const struct call_tree *tree,
     g_autofree struct function_estimates *measured = view.functions;
     g_autofree struct function_estimates *adjusted = NULL;
     g_autofree struct move *moves = g_new0(struct move, tree->frame_count + 1);
+
+    diff->unnamed = unnamed_find(view.table, measured, moves);
+
     g_autoptr(ReshapedTree) unmoved = moves_find(view.table, whole->weights, measured, moves);
 
     if (stratified || unmoved) {
@@ -237,6 +244,7 @@ void diff_free(struct diff *diff)
     g_array_unref(diff->paths);
     g_array_unref(diff->flame);
     g_array_unref(diff->mix);
+    g_free(diff->unnamed);
     g_free(diff);
 }
 

@@ -57,6 +57,7 @@ struct diff {
     struct estimate total;
     struct estimate judged_total;
     bool mix_adjusted;
+    char *unnamed;   /* the modules whose code could not be compared for lack of symbols, or NULL */
     GArray *changes; /* struct change, most important first */
     GArray *paths;   /* struct path_change, most important first */
     GArray *flame;   /* struct flame_row */

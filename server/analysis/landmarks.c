@@ -5,9 +5,26 @@
 
 #include <string.h>
 
-/* A call of the profile in hand. A parent comes before its children. */
-struct local_call {
+/* Profiles wait until they have this many samples, or as many as the tree has nodes. */
+#define BATCH_SAMPLES 1000000
+
+struct held_sample {
     uint32_t node;
+    int64_t value;
+};
+
+/* A line of calls with no branch or sample before its last. Real trees have a tenth as many
+ * stretches as nodes. Stretch 0 is the root, and a parent comes before its children. */
+struct stretch {
+    uint32_t parent;
+    uint32_t first_frame;
+    uint32_t last_frame;
+    uint32_t call; /* in the profile in hand, or 0 */
+};
+
+/* A stretch of the profile in hand. A parent comes before its children. */
+struct local_call {
+    uint32_t stretch;
     uint32_t parent;
     uint32_t large_children;
     int64_t total;
@@ -32,13 +49,20 @@ struct landmarks {
     double least_share;
     GArray *by_frame;     /* struct landmark */
     GHashTable *branches; /* struct branch_total */
+    GArray *held;         /* struct held_sample */
+    GArray *held_ends;    /* guint: where each profile's samples end */
 
-    GArray *call_of; /* uint32_t by node: its local call, or 0. All zeros between profiles. */
+    /* During a batch. */
+    struct stretch *stretches;
     struct local_call *calls;
     size_t call_count;
-    size_t call_capacity;
     GArray *forks;
 };
+
+static guint hash_branch(const void *key)
+{
+    return id_index_hash_number(*(const uint64_t *)key);
+}
 
 struct landmarks *landmarks_new(const struct call_tree *tree, double least, double least_share)
 {
@@ -49,10 +73,9 @@ struct landmarks *landmarks_new(const struct call_tree *tree, double least, doub
         .least = least,
         .least_share = least_share,
         .by_frame = g_array_new(false, true, sizeof(struct landmark)),
-        .branches = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
-        .call_of = g_array_new(false, true, sizeof(uint32_t)),
-        .calls = g_new(struct local_call, 1),
-        .call_capacity = 1,
+        .branches = g_hash_table_new_full(hash_branch, g_int64_equal, g_free, NULL),
+        .held = g_array_new(false, false, sizeof(struct held_sample)),
+        .held_ends = g_array_new(false, false, sizeof(guint)),
         .forks = g_array_new(false, false, sizeof(struct fork)),
     };
     return landmarks;
@@ -62,64 +85,91 @@ void landmarks_free(struct landmarks *landmarks)
 {
     g_array_unref(landmarks->by_frame);
     g_hash_table_unref(landmarks->branches);
-    g_array_unref(landmarks->call_of);
+    g_array_unref(landmarks->held);
+    g_array_unref(landmarks->held_ends);
     g_array_unref(landmarks->forks);
-    g_free(landmarks->calls);
     g_free(landmarks);
+}
+
+/* Returns the stretches of the held samples, and puts each one's stretch in place of its node. */
+static GArray *find_stretches(const struct call_tree *tree, GArray *held)
+{
+    enum {
+        UNUSED,
+        PASSES_ON,
+        ENDS_STRETCH
+    };
+    GArray *stretches = g_array_new(false, true, sizeof(struct stretch));
+    struct held_sample *samples = (struct held_sample *)held->data;
+    g_autofree uint8_t *roles = g_new0(uint8_t, tree->node_count);
+    g_autofree uint32_t *stretch_of = g_new0(uint32_t, tree->node_count);
+
+    roles[ROOT_NODE] = ENDS_STRETCH;
+    for (guint i = 0; i < held->len; i++)
+        roles[samples[i].node] = ENDS_STRETCH;
+    for (uint32_t node = tree->node_count - 1; node != ROOT_NODE; node--) {
+        uint8_t *parent = &roles[tree->nodes[node].parent];
+
+        *parent += roles[node] != UNUSED && *parent != ENDS_STRETCH;
+    }
+    g_array_set_size(stretches, 1);
+    for (uint32_t node = 1; node < tree->node_count; node++) {
+        struct node call = tree->nodes[node];
+        struct stretch stretch = {.parent = stretch_of[call.parent], .first_frame = call.frame};
+
+        if (roles[node] == UNUSED)
+            continue;
+        stretch_of[node] = roles[call.parent] == ENDS_STRETCH ? stretches->len : stretch.parent;
+        if (roles[call.parent] == ENDS_STRETCH)
+            g_array_append_val(stretches, stretch);
+        g_array_index(stretches, struct stretch, stretch_of[node]).last_frame = call.frame;
+    }
+    for (guint i = 0; i < held->len; i++)
+        samples[i].node = stretch_of[samples[i].node];
+    return stretches;
 }
 
 /* Walks up only as far as the first call that the profile already has. */
 static uint32_t enter_stack(struct landmarks *landmarks, uint32_t leaf)
 {
-    const struct node *nodes = landmarks->tree->nodes;
-    uint32_t *call_of = (uint32_t *)landmarks->call_of->data;
+    struct stretch *stretches = landmarks->stretches;
     size_t first = landmarks->call_count;
     size_t end = first;
     uint32_t known = leaf;
 
-    for (; known != ROOT_NODE && !call_of[known]; known = nodes[known].parent)
+    for (; known != 0 && !stretches[known].call; known = stretches[known].parent)
         end++;
-    if (end > landmarks->call_capacity) {
-        landmarks->call_capacity = 2 * end;
-        landmarks->calls = g_renew(struct local_call, landmarks->calls, 2 * end);
-    }
     landmarks->call_count = end;
-    for (uint32_t node = leaf; node != known; node = nodes[node].parent) {
-        call_of[node] = --end;
-        landmarks->calls[end] =
-            (struct local_call){.node = node, .parent = end == first ? call_of[known] : end - 1};
+    for (uint32_t at = leaf; at != known; at = stretches[at].parent) {
+        stretches[at].call = --end;
+        landmarks->calls[end] = (struct local_call){
+            .stretch = at, .parent = end == first ? stretches[known].call : end - 1};
     }
-    return call_of[leaf];
+    return stretches[leaf].call;
 }
 
-static void enter_profile(struct landmarks *landmarks, const struct profile *profile)
+static void enter_profile(struct landmarks *landmarks, guint first, guint end)
 {
-    g_array_set_size(landmarks->call_of, landmarks->tree->node_count);
-    g_array_set_size(landmarks->by_frame, landmarks->tree->frame_count);
     landmarks->calls[0] = (struct local_call){0};
     landmarks->call_count = 1;
-    for (guint i = 0; i < profile->lanes->len; i++) {
-        const struct lane *lane = profile->lanes->pdata[i];
+    for (guint i = first; i < end; i++) {
+        const struct held_sample *sample = &g_array_index(landmarks->held, struct held_sample, i);
 
-        for (size_t row = 0; row < lane->count; row++) {
-            uint32_t call = enter_stack(landmarks, lane->nodes[row]);
-
-            for (size_t j = 0; j < lane->column_count; j++)
-                landmarks->calls[call].total += lane->columns[j].values[row];
-        }
+        landmarks->calls[enter_stack(landmarks, sample->node)].total += sample->value;
     }
     for (size_t call = landmarks->call_count - 1; call > 0; call--) {
         const struct local_call *own = &landmarks->calls[call];
 
         landmarks->calls[own->parent].total += own->total;
-        g_array_index(landmarks->call_of, uint32_t, own->node) = 0;
+        landmarks->stretches[own->stretch].call = 0;
     }
 }
 
 static void add_branch(struct landmarks *landmarks, const struct local_call *call)
 {
-    const struct node *nodes = landmarks->tree->nodes;
-    uint64_t key = (uint64_t)nodes[nodes[call->node].parent].frame << 32 | nodes[call->node].frame;
+    const struct stretch *stretch = &landmarks->stretches[call->stretch];
+    uint64_t key =
+        (uint64_t)landmarks->stretches[stretch->parent].last_frame << 32 | stretch->first_frame;
     struct branch_total *branch = g_hash_table_lookup(landmarks->branches, &key);
 
     if (!branch) {
@@ -149,7 +199,8 @@ static void find_forks(struct landmarks *landmarks)
     g_array_set_size(landmarks->forks, 0);
     for (guint i = 0; i < large->len; i++) {
         const struct local_call *call = large->pdata[i];
-        struct fork fork = {landmarks->tree->nodes[call->node].frame, call->start, call->total};
+        struct fork fork = {landmarks->stretches[call->stretch].last_frame, call->start,
+                            call->total};
 
         if (call->large_children >= 2)
             g_array_append_val(landmarks->forks, fork);
@@ -166,12 +217,10 @@ static int by_frame_outermost_first(const void *left, const void *right)
     return COMPARE(a->frame, b->frame) ?: COMPARE(a->start, b->start) ?: COMPARE(b->total, a->total);
 }
 
-void landmarks_add(struct landmarks *landmarks, const struct profile *profile)
+static void count_forks(struct landmarks *landmarks)
 {
     const struct fork *counted = NULL;
 
-    enter_profile(landmarks, profile);
-    find_forks(landmarks);
     g_array_sort(landmarks->forks, by_frame_outermost_first);
     for (guint i = 0; i < landmarks->forks->len; i++) {
         const struct fork *fork = &g_array_index(landmarks->forks, struct fork, i);
@@ -185,6 +234,47 @@ void landmarks_add(struct landmarks *landmarks, const struct profile *profile)
         landmark->value += fork->total;
         counted = fork;
     }
+}
+
+static void finish_batch(struct landmarks *landmarks)
+{
+    g_autoptr(GArray) stretches = find_stretches(landmarks->tree, landmarks->held);
+    const guint *ends = (const guint *)landmarks->held_ends->data;
+
+    landmarks->stretches = (struct stretch *)stretches->data;
+    landmarks->calls = g_new(struct local_call, stretches->len);
+    g_array_set_size(landmarks->by_frame, landmarks->tree->frame_count);
+    for (guint i = 0; i < landmarks->held_ends->len; i++) {
+        enter_profile(landmarks, i ? ends[i - 1] : 0, ends[i]);
+        find_forks(landmarks);
+        count_forks(landmarks);
+    }
+    g_clear_pointer(&landmarks->calls, g_free);
+    landmarks->stretches = NULL;
+    g_array_set_size(landmarks->held, 0);
+    g_array_set_size(landmarks->held_ends, 0);
+}
+
+void landmarks_add(struct landmarks *landmarks, const struct profile *profile)
+{
+    GArray *held = landmarks->held;
+
+    for (guint i = 0; i < profile->lanes->len; i++) {
+        const struct lane *lane = profile->lanes->pdata[i];
+
+        for (size_t j = 0; j < lane->column_count; j++) {
+            guint first = held->len;
+
+            g_array_set_size(held, first + lane->count);
+            for (size_t row = 0; row < lane->count; row++) {
+                g_array_index(held, struct held_sample, first + row) =
+                    (struct held_sample){lane->nodes[row], lane->columns[j].values[row]};
+            }
+        }
+    }
+    g_array_append_val(landmarks->held_ends, held->len);
+    if (held->len >= MAX(BATCH_SAMPLES, landmarks->tree->node_count))
+        finish_batch(landmarks);
 }
 
 static void offer_branch(struct landmark *landmark, struct branch branch)
@@ -208,8 +298,10 @@ static int by_rank(const void *left, const void *right)
     return COMPARE(b->profiles, a->profiles) ?: COMPARE(b->value, a->value) ?: strcmp(a->name, b->name);
 }
 
-GArray *landmarks_ranked(const struct landmarks *landmarks)
+GArray *landmarks_ranked(struct landmarks *landmarks)
 {
+    finish_batch(landmarks);
+
     const struct frame *frames = landmarks->tree->frames;
     GArray *ranked = g_array_copy(landmarks->by_frame);
     struct landmark *items = (struct landmark *)ranked->data;

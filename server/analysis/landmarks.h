@@ -33,6 +33,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Landmarks, landmarks_free)
 void landmarks_add(struct landmarks *landmarks, const struct profile *profile);
 
 /* struct landmark, by profiles and then by value. The caller owns the array. */
-GArray *landmarks_ranked(const struct landmarks *landmarks);
+GArray *landmarks_ranked(struct landmarks *landmarks);
 
 #endif

@@ -17,6 +17,7 @@ libserver_a_SOURCES += \
 	server/analysis/spread.c server/analysis/spread.h \
 	server/analysis/statistics.c server/analysis/statistics.h \
 	server/analysis/steps.c server/analysis/steps.h \
+	server/analysis/unnamed.c server/analysis/unnamed.h \
 	server/analysis/version_order.c server/analysis/version_order.h
 
 # Its operations and commands.

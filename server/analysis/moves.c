@@ -30,12 +30,19 @@ struct search {
     GHashTable *edges;
 };
 
-/* The one side that has the time, or SIDES. */
-static enum side only_side(const double means[SIDES])
+enum side only_side(const double means[SIDES])
 {
     if (means[BASE] > 0 && means[CANDIDATE] <= TRACE * means[BASE])
         return BASE;
     return means[CANDIDATE] > 0 && means[BASE] <= TRACE * means[CANDIDATE] ? CANDIDATE : SIDES;
+}
+
+/* Less than significance is asked, since one of a pair may have it and the other just not. */
+enum side stray_side(const struct estimate *total)
+{
+    enum side side = only_side(total->mean);
+
+    return side != SIDES && estimate_odds(total) < 1 ? side : SIDES;
 }
 
 static const struct estimate *total_of(const struct search *search, uint32_t frame)
@@ -97,11 +104,9 @@ static GArray *find_strays(const struct search *search)
     for (uint32_t call = 1; call < table->call_count; call++)
         depths[call] = depths[table->calls[call].parent] + 1;
     for (uint32_t frame = 0; frame < table->frame_count; frame++) {
-        const struct estimate *total = total_of(search, frame);
-        enum side side = only_side(total->mean);
+        enum side side = stray_side(total_of(search, frame));
 
-        /* One of a pair may be significant and the other just not. */
-        if (side != SIDES && estimate_odds(total) < 1) {
+        if (side != SIDES && !search->moves[frame].kind) {
             struct stray stray = describe_stray(search, frame, side, depths);
 
             g_array_append_val(strays, stray);
@@ -150,10 +155,9 @@ static const struct stray *find_new_name(const struct search *search, const GArr
 }
 
 /* Outer functions go first, so that a renamed caller is known by the time of its callees. */
-static bool find_renames(const struct search *search)
+static void find_renames(const struct search *search)
 {
     g_autoptr(GArray) strays = find_strays(search);
-    bool found = false;
 
     for (guint i = 0; i < strays->len; i++) {
         const struct stray *old = &g_array_index(strays, struct stray, i);
@@ -162,10 +166,8 @@ static bool find_renames(const struct search *search)
         if (new) {
             search->moves[old->frame] = (struct move){MOVE_RENAMED_TO, new->frame};
             search->moves[new->frame] = (struct move){MOVE_RENAMED_FROM, old->frame};
-            found = true;
         }
     }
-    return found;
 }
 
 static guint hash_edge(const void *edge)
@@ -225,10 +227,12 @@ static void sum_edges(const struct search *search)
 static bool has_vanished(const struct search *search, uint32_t call)
 {
     uint32_t frame = search->table->calls[call].frame;
+    uint32_t parent = search->table->calls[call].parent;
     const struct estimate *total = total_of(search, frame);
     enum side larger = estimate_delta(total) > 0 ? CANDIDATE : BASE;
 
-    return total->significant && search->table->calls[call].parent != 0 &&
+    return total->significant && parent != 0 &&
+           table_has_function(search->table, search->table->calls[parent].frame) &&
            !search->moves[frame].kind && only_side(edge_to(search, call)->means.of) == larger;
 }
 
@@ -293,22 +297,17 @@ static void note_inlining(const struct search *search, uint32_t call, uint32_t t
 }
 
 /* Leaves in `tops` only the calls that were inlined or split off. */
-static bool find_inlining(const struct search *search, uint32_t *tops)
+static void find_inlining(const struct search *search, uint32_t *tops)
 {
-    bool found = false;
-
     weigh_vanished_calls(search, tops);
     for (uint32_t call = 1; call < search->table->call_count; call++) {
         const struct edge *edge = tops[call] ? edge_to(search, tops[call]) : NULL;
 
-        if (edge && edge->lost > 0 && edge->regained >= REGAINED * edge->lost) {
+        if (edge && edge->lost > 0 && edge->regained >= REGAINED * edge->lost)
             note_inlining(search, call, tops[call], only_side(edge->means.of) == BASE);
-            found = true;
-        } else {
+        else
             tops[call] = 0;
-        }
     }
-    return found;
 }
 
 static struct reshaped_tree *undo_moves(const struct search *search, const uint32_t *inlined)
@@ -320,10 +319,11 @@ static struct reshaped_tree *undo_moves(const struct search *search, const uint3
     reshaped->node_of = g_new0(uint32_t, table->names->node_count);
     for (uint32_t call = 1; call < table->call_count; call++) {
         uint32_t parent = reshaped->node_of[table->nodes[table->calls[call].parent]];
+        bool dropped =
+            inlined[call] || search->moves[table->calls[call].frame].kind == MOVE_UNNAMED;
 
         reshaped->node_of[table->nodes[call]] =
-            inlined[call] ? parent
-                          : call_tree_child(reshaped->shape, parent, frame_of(search, call));
+            dropped ? parent : call_tree_child(reshaped->shape, parent, frame_of(search, call));
     }
     id_index_clear(&reshaped->shape->node_index);
     return reshaped;
@@ -333,6 +333,15 @@ static bool anything_changed(const struct search *search)
 {
     for (uint32_t frame = 0; frame < search->table->frame_count; frame++) {
         if (total_of(search, frame)->significant)
+            return true;
+    }
+    return false;
+}
+
+static bool anything_moved(const struct search *search)
+{
+    for (uint32_t frame = 0; frame < search->table->frame_count; frame++) {
+        if (search->moves[frame].kind)
             return true;
     }
     return false;
@@ -350,14 +359,14 @@ struct reshaped_tree *moves_find(const struct sample_table *table, const struct 
     g_autofree struct call_means *totals = search.totals = table_total_means(table, self);
     g_autoptr(GHashTable) edges = search.edges =
         g_hash_table_new_full(hash_edge, edges_equal, g_free, NULL);
-    bool renamed = find_renames(&search);
 
+    find_renames(&search);
     sum_edges(&search);
 
     g_autofree uint32_t *tops = find_vanished_calls(&search);
-    bool inlined = find_inlining(&search, tops);
 
+    find_inlining(&search, tops);
     g_clear_pointer(&self, g_free);
     g_clear_pointer(&totals, g_free);
-    return renamed || inlined ? undo_moves(&search, tops) : NULL;
+    return anything_moved(&search) ? undo_moves(&search, tops) : NULL;
 }

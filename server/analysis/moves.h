@@ -12,6 +12,7 @@ enum move_kind {
     MOVE_SPLIT_FROM,
     MOVE_ABSORBED, /* the other was inlined into it */
     MOVE_GAVE_UP,  /* the other was split from it */
+    MOVE_UNNAMED,  /* one side has no name for it, so its time counts as its caller's */
 };
 
 struct move {
@@ -23,7 +24,13 @@ struct function_estimates {
     struct estimate of[MEASURES];
 };
 
-/* Fills `moves`, which like `functions` is by frame. Returns the tree as it would be had nothing
+/* The one side that has the time, or SIDES. */
+enum side only_side(const double means[SIDES]);
+
+/* The same for a function's total time, unless that could well be chance. */
+enum side stray_side(const struct estimate *total);
+
+/* Adds to `moves`, which like `functions` is by frame. Returns the tree as it would be had nothing
  * moved, or NULL if nothing did. `weights` are the estimator's. */
 struct reshaped_tree *moves_find(const struct sample_table *table, const struct call_means *weights,
                                  const struct function_estimates *functions, struct move *moves);

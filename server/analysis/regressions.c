@@ -49,6 +49,10 @@ static void compare(struct survey *survey, const struct regression *where, struc
     g_autoptr(Diff) diff = diff_new(survey->tree, base, candidate, &options);
     guint before = survey->result.found->len;
 
+    if (diff->unnamed) {
+        g_free(survey->result.unnamed);
+        survey->result.unnamed = g_steal_pointer(&diff->unnamed);
+    }
     for (guint i = 0; i < diff->changes->len; i++) {
         const struct change *change = &g_array_index(diff->changes, struct change, i);
 
@@ -153,7 +157,7 @@ static void drop_repeated_steps(GArray *found)
 
 struct regressions regressions_find(const struct call_tree *tree, const struct history *history)
 {
-    struct survey survey = {tree, {g_array_new(false, false, sizeof(struct regression)), 0}};
+    struct survey survey = {tree, {g_array_new(false, false, sizeof(struct regression)), 0, NULL}};
     g_autoptr(GPtrArray) releases = g_ptr_array_new();
     double pairs = 0;
 

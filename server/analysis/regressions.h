@@ -26,10 +26,11 @@ struct regression {
 struct regressions {
     GArray *found;      /* struct regression, costliest first */
     size_t comparisons; /* those that had enough data */
+    char *unnamed;      /* as in struct diff, of the last comparison that had any */
 };
 
 /* The tree and the history, with its second pass done, must outlive the result. FALSE_REPORT_ODDS
- * holds for all comparisons together. */
+ * holds for all comparisons together. The caller frees the members. */
 struct regressions regressions_find(const struct call_tree *tree, const struct history *history);
 
 #endif

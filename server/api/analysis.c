@@ -67,6 +67,16 @@ void answer_note_subset(json_t *answer, size_t used, int64_t selected)
     }
 }
 
+void answer_note_unnamed(json_t *answer, const char *modules)
+{
+    if (modules) {
+        answer_note(answer,
+                    "Symbols are missing for %s, and addresses can't be compared between builds. "
+                    "That code's time counts as its callers'; see `fieldprof symbols missing`.",
+                    modules);
+    }
+}
+
 json_t *reply_number(double number)
 {
     if (!isfinite(number))

@@ -43,6 +43,9 @@ void answer_note(json_t *answer, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Says so if the answer rests on fewer profiles than were selected. */
 void answer_note_subset(json_t *answer, size_t used, int64_t selected);
 
+/* Says that these modules' code was not compared, unless that is NULL. */
+void answer_note_unnamed(json_t *answer, const char *modules);
+
 /* The rest return new references. A whole number is written as one, and NaN as null. */
 json_t *reply_number(double number);
 json_t *reply_occurrence_labels(const struct occurrence *occurrence);

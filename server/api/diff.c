@@ -272,6 +272,7 @@ static json_t *reply_comparison(const struct comparison *comparison, const struc
         add_party(answer, &parties[side], design, side);
     note_units(answer, design);
     note_mix(answer, diff->mix);
+    answer_note_unnamed(answer, diff->unnamed);
     add_occurrence_kind(answer, design);
     answer_note_subset(answer, cohort_profiles(design->both), profiles);
     if (parties[BASE].observations->grain > 0 || parties[CANDIDATE].observations->grain > 0) {

@@ -61,7 +61,7 @@ static json_t *reply_landmark(const struct landmark *landmark)
 }
 
 static json_t *reply_landmarks(const struct overview *overview, const char *minimum,
-                               const struct landmarks *landmarks, size_t limit)
+                               struct landmarks *landmarks, size_t limit)
 {
     g_autoptr(GArray) ranked = landmarks_ranked(landmarks);
     json_t *answer = answer_start(reply_head(overview), overview->metric->profiles > 0);

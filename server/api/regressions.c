@@ -105,6 +105,8 @@ static void add_findings(struct survey *survey, const struct metric_overview *me
         json_array_append_new(
             rows, reply_regression(survey, &g_array_index(found, struct regression, i), metric));
     }
+    answer_note_unnamed(survey->answer, regressions.unnamed);
+    g_free(regressions.unnamed);
     survey->count += found->len;
     survey->comparisons += regressions.comparisons;
 }
@@ -171,8 +173,9 @@ static bool survey_products(struct survey *survey, const struct overview *overvi
 
 static void finish_answer(const struct survey *survey)
 {
-    json_t *answer = answer_start(survey->answer, survey->comparisons > 0);
+    json_t *answer = survey->answer;
 
+    json_object_set_new(answer, "enough_data", json_boolean(survey->comparisons > 0));
     json_object_update_new(answer, json_pack("{sI sI sI}", "profiles", (json_int_t)survey->profiles,
                                              "count", (json_int_t)survey->count, "comparisons",
                                              (json_int_t)survey->comparisons));
@@ -206,7 +209,7 @@ bool answer_regressions(struct store *store, const struct api_request *request,
     if (request_text(request, "sample") && survey.per_release == 0)
         survey.per_release = SIZE_MAX;
 
-    json_auto_t *answer = survey.answer = reply_head(overview);
+    json_auto_t *answer = survey.answer = answer_start(reply_head(overview), false);
 
     json_object_update_new(answer, json_pack("{s[] s[]}", "regressions", "startup"));
     if (!survey_products(&survey, overview, error))

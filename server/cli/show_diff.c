@@ -67,22 +67,31 @@ static void add_path_cell(struct table *table, const json_t *frames)
     table_cell(table, "%s", text->str);
 }
 
+/* The caller frees it. */
+static char *describe_side(const json_t *reply, const char *name)
+{
+    const json_t *side = json_object_get(reply, name);
+    int64_t profiles = member_integer(side, "profiles");
+    bool by_run = member_integer(side, "installs") == 1;
+
+    if (profiles == 0)
+        return g_strdup("no profiles");
+    return g_strdup_printf("%s from %s", readable_count(profiles, "profile").text,
+                           readable_count(member_integer(side, by_run ? "runs" : "installs"),
+                                          by_run ? "run" : "install")
+                               .text);
+}
+
 static void print_sides(const json_t *reply)
 {
     const char *per = member_text(reply, "per");
-    const char *unit = member_text(reply, "clustered_by");
-    const char *units = g_str_equal(unit, "run") ? "runs" : "installs";
-    const json_t *base = json_object_get(reply, "base");
-    const json_t *candidate = json_object_get(reply, "candidate");
     bool by_window = g_str_equal(per, "window");
+    g_autofree char *base = describe_side(reply, "base");
+    g_autofree char *candidate = describe_side(reply, "candidate");
 
-    print_line(stdout, "%s per %s%s%s: %s of %s against %s of %s", member_text(reply, "metric"),
-               per, by_window ? " of " : "",
-               by_window ? readable_member(reply, "window", UNIT_TIME).text : "",
-               readable_count(member_integer(candidate, "profiles"), "profile").text,
-               readable_count(member_integer(candidate, units), unit).text,
-               readable_count(member_integer(base, "profiles"), "profile").text,
-               readable_count(member_integer(base, units), unit).text);
+    print_line(stdout, "%s per %s%s%s. Base: %s. Candidate: %s.", member_text(reply, "metric"), per,
+               by_window ? " of " : "",
+               by_window ? readable_member(reply, "window", UNIT_TIME).text : "", base, candidate);
 }
 
 /* Returns whether any row is a finding. */
@@ -154,7 +163,9 @@ void show_diff(struct invocation *invocation, const json_t *reply)
         if (gate || (enough_data && !found))
             putchar('\n');
         if (!gate && enough_data && !found)
-            print_line(stdout, "No significant change.");
+            print_line(
+                stdout,
+                "No significant change. Among many rows, a few intervals miss zero by chance.");
     }
     if (gate)
         print_gate(gate, enough_data);

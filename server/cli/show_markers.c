@@ -132,13 +132,16 @@ void show_flow(struct invocation *invocation, const json_t *reply)
     size_t count = json_array_size(json_object_get(reply, "markers"));
 
     (void)invocation;
+    if (count == 0) {
+        print_notes(reply);
+        return;
+    }
     print_line(stdout, "flow %s: %s in %s, %s from end to end", member_text(reply, "flow"),
                readable_count((int64_t)count, "marker").text,
                readable_count(member_integer(reply, "profiles"), "profile").text,
                readable_member(reply, "latency", UNIT_TIME).text);
     print_notes(reply);
-    if (count > 0)
-        print_graph(reply);
+    print_graph(reply);
     for (size_t i = 0; i < json_array_size(missing); i++) {
         const json_t *end = json_array_get(missing, i);
 

@@ -267,7 +267,8 @@ struct rate try_regressions(const struct experiment *experiment, double share, d
         history_plan(history, 0);
         draw_weeks(experiment, seed, programs, slow_week, keep_samples, history);
 
-        g_autoptr(GArray) found = regressions_find(quick->tree, history).found;
+        struct regressions regressions = regressions_find(quick->tree, history);
+        g_autoptr(GArray) found = regressions.found;
         bool hit = found->len > 0 && factor == 1;
 
         for (guint j = 0; j < found->len && j < 1 + (guint)step; j++) {
@@ -278,6 +279,7 @@ struct rate try_regressions(const struct experiment *experiment, double share, d
                          : !regression->step_ns && g_str_equal(regression->base->version, "1.9"));
         }
         rate_add(&result, hit);
+        g_free(regressions.unnamed);
     }
     return result;
 }
