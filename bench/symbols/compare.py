@@ -31,9 +31,12 @@ def output(command: list[str], text: str = "") -> str:
     return subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
 
 
+def build_id_of(path: str) -> str:
+    return output(["readelf", "-n", path]).split("Build ID:")[1].split()[0]
+
+
 def default_files() -> list[str]:
-    notes = output(["readelf", "-n", output(["cc", "-print-file-name=libc.so.6"]).strip()])
-    build_id = notes.split("Build ID:")[1].split()[0]
+    build_id = build_id_of(output(["cc", "-print-file-name=libc.so.6"]).strip())
     libc = f"/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
     return [libc, glob.glob("/usr/lib/*/debug/libstdc++.so.6.*[0-9]")[0]]
 
@@ -112,7 +115,7 @@ def report_agreement(
     ours: list[list[Frame]], theirs: list[list[Frame]], functions: list[Symbol], picks: list[int]
 ) -> None:
     readable = demangle({f[0] for stack in theirs for f in stack} | {f.name for f in functions})
-    starts = collections.defaultdict(set)
+    starts: dict[str, set[int]] = collections.defaultdict(set)
     for function in functions:
         starts[readable[function.name]].add(function.start)
     verdicts = collections.defaultdict(list)
@@ -150,14 +153,20 @@ def bench(program: str, path: str, count: int, rounds: int) -> None:
     report_agreement(ours, theirs, functions, picks)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def read_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser()
     parser.add_argument("program")
     parser.add_argument("files", nargs="*", help="debug files, or unstripped ones")
     parser.add_argument("--addresses", type=int, default=100_000)
     parser.add_argument("--rounds", type=int, default=5, help="0 only compares the frames")
     arguments = parser.parse_intermixed_args()
-    for path in arguments.files or default_files():
+    arguments.files = arguments.files or default_files()
+    return arguments
+
+
+def main() -> None:
+    arguments = read_arguments()
+    for path in arguments.files:
         bench(arguments.program, path, arguments.addresses, arguments.rounds)
 
 

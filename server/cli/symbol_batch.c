@@ -89,6 +89,11 @@ static bool ask_ranks(struct client *client, struct batch_build **builds, size_t
     return reply;
 }
 
+static void redraw(void *progress)
+{
+    progress_add(progress, 0);
+}
+
 /* NULL, with the outcome set, if there is nothing to send. */
 static GBytes *make_table(const struct sending *sending, struct batch_build *build)
 {
@@ -100,6 +105,10 @@ static GBytes *make_table(const struct sending *sending, struct batch_build *bui
         return NULL;
 
     struct conversion conversion = conversion_of(&sources);
+
+    conversion.on_wait = sending->progress ? redraw : NULL;
+    conversion.context = sending->progress;
+
     GBytes *table = convert_isolated(&conversion, &build->error);
 
     if (g_error_matches(build->error, FIELDPROF_ERROR, ERROR_UNPROCESSABLE))

@@ -161,8 +161,11 @@ static bool read_output(const struct conversion *conversion, int fd, int64_t lim
             return refuse(error, ERROR_TOO_LARGE,
                           "the file is damaged or too complex: reading it took over %g s",
                           (double)limit_ms / 1000);
-        if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, CANCEL_CHECK_MS) <= 0)
+        if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, CANCEL_CHECK_MS) <= 0) {
+            if (conversion->on_wait)
+                conversion->on_wait(conversion->context);
             continue;
+        }
 
         ssize_t size = TEMP_FAILURE_RETRY(read(fd, buffer, READ_BYTES));
 

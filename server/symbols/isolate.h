@@ -8,10 +8,12 @@
 #include <stdatomic.h>
 
 struct conversion {
-    int fds[SOURCE_ROLE_COUNT];   /* or -1; the child sorts code from debug files itself */
-    bool foreign;                 /* as in struct symbol_sources */
-    const atomic_bool *cancelled; /* or NULL */
-    int64_t limit_ms;             /* 0 for the usual */
+    int fds[SOURCE_ROLE_COUNT];     /* or -1; the child sorts code from debug files itself */
+    bool foreign;                   /* as in struct symbol_sources */
+    const atomic_bool *cancelled;   /* or NULL */
+    int64_t limit_ms;               /* 0 for the usual */
+    void (*on_wait)(void *context); /* or NULL; called about ten times a second */
+    void *context;
 };
 
 /* The files stay the caller's. */
