@@ -38,7 +38,8 @@ CREATE TABLE frames (
     module INTEGER NOT NULL, -- or 0
     offset INTEGER NOT NULL,
     given INTEGER NOT NULL,  -- its upload named it, so symbols never do
-    text INTEGER,            -- in names: its functions joined by ';'. NULL while unresolved
+    text INTEGER,            -- in names: its functions joined by ';'. If that would be long, a
+                             -- JSON array of theirs. NULL while unresolved
     sources BLOB             -- varints: name, file and line of each function, outermost first
 );
 CREATE INDEX frames_by_module ON frames (module);
@@ -138,6 +139,8 @@ CREATE INDEX published_by_series ON published (series);
 CREATE VIEW frame_texts AS
 SELECT id, coalesce(
     (SELECT text FROM names WHERE names.id = frames.text),
+    (SELECT group_concat(names.text, ';') FROM json_each(frames.text) AS function
+     CROSS JOIN names ON names.id = function.value),
     (SELECT name || '+' FROM modules WHERE modules.id = frames.module) || printf('0x%x', offset),
     printf('0x%x', offset)) AS text
 FROM frames;

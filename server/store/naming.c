@@ -7,10 +7,13 @@
 /* About 50 ms of work. */
 #define FRAMES_PER_TRANSACTION 10000
 #define MAX_CACHED_BUILD_IDS 4096
+/* A frame's names are stored joined, which makes the SQL views quick. In a large C++ library,
+ * longer ones than this took eight times the room of the names themselves. */
+#define MAX_JOINED_BYTES 256
 
 /* The `text` and `sources` of a row of frames. */
 struct naming {
-    uint32_t text;
+    GString *text; /* a number, which SQLite stores as one; an array; or empty */
     GString *sources;
 };
 
@@ -71,13 +74,21 @@ static void name_from_sources(struct transaction *transaction, const struct sour
     g_autoptr(GString) joined = g_string_new(NULL);
 
     g_string_truncate(naming->sources, 0);
+    g_string_truncate(naming->text, 0);
     for (size_t i = 0; i < count; i++) {
-        put_number(naming->sources, intern_symbol_text(transaction, sources[i].function));
+        uint32_t name = intern_symbol_text(transaction, sources[i].function);
+
+        put_decimal(g_string_append_c(naming->text, i ? ',' : '['), name);
+        put_number(naming->sources, name);
         put_number(naming->sources, intern_symbol_text(transaction, sources[i].file));
         put_number(naming->sources, sources[i].line);
         g_string_append(g_string_append(joined, i ? ";" : ""), sources[i].function);
     }
-    naming->text = count ? intern_symbol_text(transaction, joined->str) : 0;
+    if (count > 1 && joined->len > MAX_JOINED_BYTES)
+        g_string_append_c(naming->text, ']');
+    else if (count)
+        put_decimal(g_string_truncate(naming->text, 0),
+                    intern_symbol_text(transaction, joined->str));
 }
 
 static void name_from_symbols(struct transaction *transaction, const struct module *module,
@@ -95,7 +106,8 @@ int64_t naming_insert_frame(struct transaction *transaction, const struct frame 
                             const struct module *module, uint32_t module_row)
 {
     g_autoptr(GString) sources = g_string_new(NULL);
-    struct naming naming = {.sources = sources};
+    g_autoptr(GString) text = g_string_new(NULL);
+    struct naming naming = {text, sources};
 
     if (frame->name)
         name_from_sources(
@@ -103,9 +115,9 @@ int64_t naming_insert_frame(struct transaction *transaction, const struct frame 
     else
         name_from_symbols(transaction, module, frame->offset, &naming);
     return database_insert(
-        transaction->database, "INSERT INTO frames VALUES (NULL, ?, ?, ?, nullif(?, 0), ?)",
+        transaction->database, "INSERT INTO frames VALUES (NULL, ?, ?, ?, nullif(?, ''), ?)",
         SQL_INTEGER(module_row), SQL_INTEGER(frame->offset), SQL_INTEGER(frame->name != NULL),
-        SQL_INTEGER(naming.text), SQL_BYTES(sources));
+        SQL_TEXT(text->str), SQL_BYTES(sources));
 }
 
 bool naming_add_symbols(struct transaction *transaction, const char *build_id, uint32_t rank,
@@ -131,7 +143,8 @@ static bool rename_frames(struct transaction *transaction, const struct module *
 {
     struct database *database = transaction->database;
     g_autoptr(GString) sources = g_string_new(NULL);
-    struct naming naming = {.sources = sources};
+    g_autoptr(GString) text = g_string_new(NULL);
+    struct naming naming = {text, sources};
     bool changed = false;
 
     for (guint i = 0; i < frames->len; i++) {
@@ -140,10 +153,10 @@ static bool rename_frames(struct transaction *transaction, const struct module *
                                            SQL_INTEGER(frame));
 
         name_from_symbols(transaction, module, offset, &naming);
-        database_run(
-            database,
-            "UPDATE frames SET text = nullif(?1, 0), sources = ?2 WHERE id = ?3 AND sources != ?2",
-            SQL_INTEGER(naming.text), SQL_BYTES(sources), SQL_INTEGER(frame));
+        database_run(database,
+                     "UPDATE frames SET text = nullif(?1, ''), sources = ?2 "
+                     "WHERE id = ?3 AND sources != ?2",
+                     SQL_TEXT(text->str), SQL_BYTES(sources), SQL_INTEGER(frame));
         changed |= sqlite3_changes(database->connection) > 0;
     }
     return changed;

@@ -91,6 +91,25 @@ START_TEST(the_views_are_current_when_a_command_has_added_symbols)
 }
 END_TEST
 
+START_TEST(long_inlined_names_reach_the_views_too)
+{
+    g_autofree char *name = g_strnfill(1000, 'm');
+    g_autofree char *command = g_strdup_printf(GCC "-Dmiddle=%s " C_APP, name);
+    g_autofree char *expected = g_strdup_printf("main;outer;%s;inner 1\n", name);
+    g_autoptr(Program) program = build("app", command);
+    g_autoptr(Collector) collector = collector_start("");
+
+    if (_i)
+        upload_sample(collector, program);
+    shell_ok("fieldprof symbols add app");
+    if (!_i)
+        upload_sample(collector, program);
+    ck_assert_int_eq(collector_end(collector, SIGTERM), 0);
+    expect_command(0, name, "fieldprof sql --json \"" VIEW_STACKS "\"");
+    expect_output(expected, STOCK_SHELL "\"" VIEW_STACKS "\"");
+}
+END_TEST
+
 #define WIDE GCC "src/wide.c -o app"
 /* Several times what one transaction renames. */
 #define STORED_ADDRESSES 60000
@@ -199,6 +218,7 @@ Suite *test_suite(void)
     tcase_add_test(test_case, better_symbols_replace_poorer_ones_and_never_the_reverse);
     tcase_add_test(test_case, late_names_reach_every_query_and_view);
     tcase_add_test(test_case, the_views_are_current_when_a_command_has_added_symbols);
+    tcase_add_loop_test(test_case, long_inlined_names_reach_the_views_too, 0, 2);
     tcase_add_loop_test(test_case, ingest_goes_on_while_frames_are_renamed_and_a_kill_is_harmless,
                         0, 2);
     return suite;
