@@ -18,6 +18,7 @@
 
 struct channel_greeting {
     uint8_t install[DELIVERY_INSTALL_ID_SIZE];
+    uint64_t clock_id;
     double hz;
     double duty;
     double fraction;

@@ -7,6 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "client/base/file.h"
 #include "client/delivery/advice.h"
 #include "client/delivery/channel.h"
 #include "client/delivery/folder.h"
@@ -219,6 +223,22 @@ int delivery_install_id(uint8_t id[DELIVERY_INSTALL_ID_SIZE])
     return recall_install(id) ? 0 : error;
 }
 
+uint64_t delivery_clock_id(void)
+{
+    struct channel_greeting greeting;
+    struct {
+        uint8_t install[DELIVERY_INSTALL_ID_SIZE];
+        char boot[48];
+    } names = {0};
+
+    if (has_parent())
+        return channel_greeting(&parent, &greeting) == 0 ? greeting.clock_id : 0;
+    if (delivery_install_id(names.install) != 0 ||
+        !file_read("/proc/sys/kernel/random/boot_id", names.boot, sizeof names.boot))
+        return 0;
+    return XXH3_64bits(&names, sizeof names);
+}
+
 struct delivery_limits delivery_limits(void)
 {
     struct delivery_limits limits = ADVICE_NO_LIMITS;
@@ -238,6 +258,7 @@ static struct channel_greeting greet(void)
 {
     struct delivery_limits limits = delivery_limits();
     struct channel_greeting greeting = {
+        .clock_id = delivery_clock_id(),
         .hz = limits.hz,
         .duty = limits.duty,
         .fraction = limits.fraction,

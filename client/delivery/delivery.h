@@ -64,6 +64,9 @@ void delivery_set_consent(bool given);
 /* Reads this install's random id, making it on first use. */
 int delivery_install_id(uint8_t id[DELIVERY_INSTALL_ID_SIZE]);
 
+/* A number that all of this install's processes share until the next boot, or 0. Reads files. */
+uint64_t delivery_clock_id(void);
+
 /* The ceilings that any process of this product last heard. Reads a file: ask once a window. */
 struct delivery_limits delivery_limits(void);
 

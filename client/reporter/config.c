@@ -199,6 +199,9 @@ int config_read(const struct fieldprof_options *options, struct start_request *r
     request->version = read_text(request, given.version, "FIELDPROF_VERSION");
     request->channel = read_text(request, given.channel, "FIELDPROF_CHANNEL");
     request->process_name = read_text(request, given.process_name, "FIELDPROF_PROCESS_NAME");
+    /* All of a run's programs are one product. */
+    if (run_folder && !request->process_name)
+        request->process_name = program_invocation_short_name;
     request->labels = variable("FIELDPROF_LABELS");
     return request->fault ? -EINVAL : 0;
 }

@@ -3,12 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "client/base/clock.h"
 #include "client/base/file.h"
-#include "client/delivery/delivery.h"
 
 /* In /proc/self/stat, counting the spaces after the program's name. */
 #define START_TIME_FIELD 20
@@ -46,17 +42,4 @@ uint64_t origin_of_process(struct moment early)
     if (!kernel_ns || kernel_ns > early.time_ns || early.time_ns - kernel_ns > LONGEST_LAUNCH)
         return greatest(if_never_waiting_ns, excess(early.time_ns, LONGEST_LAUNCH));
     return least(greatest(if_never_waiting_ns, kernel_ns), kernel_ns + unit_ns);
-}
-
-uint64_t origin_clock_id(void)
-{
-    struct {
-        uint8_t install[DELIVERY_INSTALL_ID_SIZE];
-        char boot[48];
-    } names = {0};
-
-    if (delivery_install_id(names.install) != 0 ||
-        !file_read("/proc/sys/kernel/random/boot_id", names.boot, sizeof names.boot))
-        return 0;
-    return XXH3_64bits(&names, sizeof names);
 }

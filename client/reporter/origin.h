@@ -16,7 +16,4 @@ struct moment moment_now(void);
 /* When the process started, given an early moment of its life. */
 uint64_t origin_of_process(struct moment early);
 
-/* A number that is the same for all processes of this install until the next boot, or 0. */
-uint64_t origin_clock_id(void);
-
 #endif

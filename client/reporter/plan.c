@@ -15,7 +15,7 @@ static bool watched_tasks;
 uint64_t plan_clock_id(void)
 {
     if (!clock_id)
-        clock_id = origin_clock_id();
+        clock_id = delivery_clock_id();
     return clock_id;
 }
 

@@ -26,7 +26,7 @@ struct plan plan_make(uint64_t now, bool is_first);
 /* Whether the plan is still what is wanted. */
 bool plan_holds(const struct plan *plan, uint64_t now);
 
-/* As origin_clock_id(), which it remembers until plan_forget(). */
+/* As delivery_clock_id(), which it remembers until plan_forget(). */
 uint64_t plan_clock_id(void);
 void plan_forget(void);
 

@@ -158,8 +158,9 @@ static void follow(struct plan plan, struct moment from)
     state.checkpoint_ns = now_ns();
     random_id(state.id, sizeof state.id);
     markers_record(true);
-    sampler_start(&window, (struct sampling){plan.period_ns, wishes.config.sees_waits, from.cpu_ns,
-                                             lifetime_hook_again});
+    sampler_start(&window,
+                  (struct sampling){plan.period_ns, wishes.config.sees_waits,
+                                    wishes.config.is_under_run, from.cpu_ns, lifetime_hook_again});
 }
 
 /* The first window reaches back to the start of the process, and counts the CPU time that went by

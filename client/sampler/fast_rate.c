@@ -15,6 +15,7 @@
 
 #define LONGEST_IDLENESS SECOND
 #define CALM_AFTER_UNLOADING SECOND
+#define CALM_AFTER_OVERFLOW (5 * SECOND)
 
 /* One walk in this many may fail before the thread is given larger copies, or none. */
 #define TOLERATED_FAILURES 200
@@ -32,14 +33,16 @@ static struct event {
     uint64_t latest_ns;
     uint64_t walks;
     uint64_t failures;
+    int64_t unseen_ns; /* what the timer has counted, less what has gone into samples */
+    unsigned level_steps;
 } events[MOST_EVENTS];
 
 static uint64_t period_ns;
 static uint64_t not_before_ns;
 static _Atomic uint64_t unloaded_ns;
 
-#define FOR_EACH_EVENT(event)                                                                      \
-    for (struct event * (event) = events; (event) < events + MOST_EVENTS; (event)++)
+#define FOR_EACH_EVENT(name)                                                                       \
+    for (struct event * (name) = events; (name) < events + MOST_EVENTS; (name)++)
 
 static void close_event(struct event *event)
 {
@@ -89,6 +92,7 @@ void fast_rate_offer(uint32_t id)
     }
     event->thread = thread;
     thread->system_ns = thread_system_ns(id);
+    thread->carried_ns = 0;
     thread->has_fast_rate = true;
 }
 
@@ -98,6 +102,7 @@ static bool add_copy(struct window *window, struct event *event, const struct pe
     const struct stack *stack = outside_walk_copy(&sample->copy, sample->bytes, NULL);
 
     event->latest_ns = sample->time_ns;
+    event->unseen_ns -= (int64_t)period_ns;
     event->walks++;
     if (stack->root == STACK_INCOMPLETE && ++event->failures * TOLERATED_FAILURES > event->walks)
         return false;
@@ -109,20 +114,43 @@ static bool add_copy(struct window *window, struct event *event, const struct pe
     return true;
 }
 
-/* Returns by how many levels the thread must move on. */
-static unsigned drain_event(struct window *window, struct event *event, uint64_t until_ns)
+static void drain_event(struct window *window, struct event *event, uint64_t until_ns)
 {
     struct perf_sample sample;
-    bool is_adequate = true;
 
     /* A copy doesn't tell which labels held. */
     if (markers_thread_labels(event->id))
-        return LEVEL_COUNT;
-    while (perf_ring_next(&event->ring, until_ns, &sample))
-        is_adequate &= add_copy(window, event, &sample);
+        event->level_steps = LEVEL_COUNT;
+    while (event->level_steps < LEVEL_COUNT && perf_ring_next(&event->ring, until_ns, &sample))
+        if (!add_copy(window, event, &sample))
+            event->level_steps = 1;
+}
+
+uint64_t fast_rate_remainder(struct window *window, const struct sample_record *record)
+{
+    struct event *event = NULL;
+
+    FOR_EACH_EVENT (candidate)
+        if (candidate->thread && candidate->id == record->thread)
+            event = candidate;
+    if (event)
+        drain_event(window, event, record->time_ns);
+    if (!event || event->level_steps || event->ring.lost)
+        return least(record->weight_ns, tick_ns());
+    event->unseen_ns += (int64_t)record->weight_ns;
+
+    uint64_t weight_ns = event->unseen_ns > 0 ? event->unseen_ns / period_ns * period_ns : 0;
+
+    event->unseen_ns -= (int64_t)weight_ns;
+    return weight_ns;
+}
+
+/* The reporter's thread was kept from the ring, and may be again. */
+static void count_overflow(struct event *event, uint64_t now)
+{
     event->thread->dropped_samples += event->ring.lost;
     event->thread->dropped_ns += event->ring.lost * period_ns;
-    return event->ring.lost ? LEVEL_COUNT : !is_adequate;
+    not_before_ns = now + CALM_AFTER_OVERFLOW;
 }
 
 uint64_t fast_rate_drain(struct window *window, uint64_t until_ns)
@@ -135,11 +163,14 @@ uint64_t fast_rate_drain(struct window *window, uint64_t until_ns)
         if (!event->thread)
             continue;
 
-        unsigned steps = drain_event(window, event, until_ns);
+        drain_event(window, event, until_ns);
+
         uint64_t now = now_ns();
 
-        event->thread->fast_rate_level += steps;
-        if (steps || now - event->latest_ns > LONGEST_IDLENESS ||
+        event->thread->fast_rate_level += event->level_steps;
+        if (event->ring.lost)
+            count_overflow(event, now);
+        if (event->level_steps || event->ring.lost || now - event->latest_ns > LONGEST_IDLENESS ||
             now - unloaded_ns < CALM_AFTER_UNLOADING)
             close_event(event);
         pause_ns = PERIODS_BETWEEN_DRAINS * period_ns;

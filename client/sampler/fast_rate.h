@@ -9,6 +9,7 @@
 #define FIELDPROF_CLIENT_SAMPLER_FAST_RATE_H
 
 #include "client/profile/window.h"
+#include "client/sampler/handler.h"
 
 /* Closes all events. Later ones have this period; 0 means that there are none. */
 void fast_rate_set_period(uint64_t period_ns);
@@ -21,6 +22,9 @@ void fast_rate_offer(uint32_t id);
 
 /* Adds the samples taken until then. Returns the longest pause before the next call. */
 uint64_t fast_rate_drain(struct window *window, uint64_t until_ns);
+
+/* The part of such a record's weight that the thread's event has not sampled: its system time. */
+uint64_t fast_rate_remainder(struct window *window, const struct sample_record *record);
 
 /* Call before the thread's record is freed. */
 void fast_rate_release(struct host_thread *thread);

@@ -58,7 +58,7 @@ static void copy_rest(struct stack_copy *copy, const struct walk *walk, const uc
 }
 
 static bool record_sample(const struct host_thread *thread, struct stack *stack, uint64_t weight_ns,
-                          const ucontext_t *context)
+                          bool is_beside_event, const ucontext_t *context)
 {
     struct walk walk;
     bool wants_reader;
@@ -76,8 +76,8 @@ static bool record_sample(const struct host_thread *thread, struct stack *stack,
 
     if (!record)
         return false;
-    *record =
-        (struct sample_record){now_ns(), weight_ns, thread->id, markers_own_labels(), copied > 0};
+    *record = (struct sample_record){now_ns(),   weight_ns,      thread->id, markers_own_labels(),
+                                     copied > 0, is_beside_event};
 
     void *rest = copy_words(record + 1, stack, stack_size);
 
@@ -90,19 +90,20 @@ static bool record_sample(const struct host_thread *thread, struct stack *stack,
 }
 
 /* The timer fires on the kernel's tick, so that one signal may stand for several periods. Beside a
- * perf event, which sees only user time, it stands for the ticks that found the thread in the
- * kernel. */
-static uint64_t weigh(struct host_thread *thread, const siginfo_t *info)
+ * perf event, which sees user time, only the ticks that found the thread in the kernel count. */
+static uint64_t weigh(struct host_thread *thread, const siginfo_t *info, bool is_beside_event)
 {
-    if (!thread->has_fast_rate)
-        return (1 + (uint64_t)info->si_overrun) * period_ns +
-               (thread->head_start_ns ? atomic_exchange(&thread->head_start_ns, 0) : 0);
+    uint64_t weight_ns = (1 + (uint64_t)info->si_overrun) * period_ns +
+                         (thread->head_start_ns ? atomic_exchange(&thread->head_start_ns, 0) : 0);
 
-    uint64_t period = greatest(period_ns, 1);
-    uint64_t weight = excess(thread_system_ns(0), thread->system_ns) / period * period;
+    if (!is_beside_event)
+        return weight_ns;
 
-    thread->system_ns += weight;
-    return weight;
+    uint64_t before_ns = thread->system_ns;
+
+    thread->carried_ns += weight_ns;
+    thread->system_ns = thread_system_ns(0);
+    return thread->system_ns > before_ns ? atomic_exchange(&thread->carried_ns, 0) : 0;
 }
 
 bool handler_take_sample(const siginfo_t *info, ucontext_t *context)
@@ -115,13 +116,15 @@ bool handler_take_sample(const siginfo_t *info, ucontext_t *context)
 
     struct signal_stack *signal_stack = thread->signal_stack;
     int saved_errno = errno;
-    uint64_t weight_ns = signal_stack ? weigh(thread, info) : 0;
+    bool is_beside_event = thread->has_fast_rate;
+    uint64_t weight_ns = signal_stack ? weigh(thread, info, is_beside_event) : 0;
 
     /* A discovered thread gets its alternate stack as this handler returns. */
     if (signal_stack && !context->uc_stack.ss_size)
         context->uc_stack = signal_stack_describe(signal_stack);
     if (weight_ns && !markers_own_thread_is_recording() &&
-        !record_sample(thread, (struct stack *)signal_stack->walked, weight_ns, context)) {
+        !record_sample(thread, (struct stack *)signal_stack->walked, weight_ns, is_beside_event,
+                       context)) {
         thread->dropped_ns += weight_ns;
         thread->dropped_samples++;
     }

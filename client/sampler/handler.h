@@ -16,7 +16,8 @@ struct sample_record {
     uint64_t weight_ns;
     uint32_t thread;
     uint32_t labels;
-    uint64_t is_unfinished;
+    uint32_t is_unfinished;
+    uint32_t is_beside_event; /* the weight includes time that a perf event has sampled */
 };
 
 /* Installs the handler, or checks that it is still there. The reporter's thread must exist, since

@@ -13,6 +13,10 @@
 #define SMOOTHING 8
 #define LONGEST_SLOT (250 * MILLISECOND)
 
+/* A slot is at most this part of the time for which nothing has stirred, and this many periods. */
+#define DOZING_RATIO 32
+#define LONGEST_DOZE 10
+
 static void plan(struct pace *pace, uint64_t from_ns, uint64_t periods)
 {
     struct look *next = &pace->next;
@@ -57,6 +61,10 @@ bool pace_take(struct pace *pace, uint64_t now, struct look *look)
 
     look->weight_ns = periods * look->period_ns;
     pace->previous_ns = now;
-    plan(pace, look->from_ns + look->weight_ns, pay(pace, periods));
+
+    uint64_t still_ns = pace->stirred_ns ? now - pace->stirred_ns : 0;
+    uint64_t doze = least(still_ns / DOZING_RATIO / look->period_ns, LONGEST_DOZE);
+
+    plan(pace, look->from_ns + look->weight_ns, greatest(pay(pace, periods), doze));
     return true;
 }

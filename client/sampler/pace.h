@@ -23,6 +23,8 @@ struct pace {
     uint64_t own_cpu_ns;
     uint64_t usual_cost_ns;
     uint64_t savings_ns;
+    /* Its user may set this to when a thread last ran. Looks then slow down as that recedes. */
+    uint64_t stirred_ns;
 };
 
 /* Both belong to the thread that looks, whose CPU time they count. */

@@ -92,7 +92,11 @@ void sampler_start(const struct window *window, struct sampling sampling)
 static void add_record(struct window *window, const struct sample_record *record)
 {
     const struct stack *stack = (const struct stack *)(record + 1);
+    uint64_t weight_ns =
+        record->is_beside_event ? fast_rate_remainder(window, record) : record->weight_ns;
 
+    if (!weight_ns)
+        return;
     if (record->is_unfinished) {
         const struct stack_copy *copy = (const struct stack_copy *)(stack->frames + stack->depth);
 
@@ -100,7 +104,7 @@ static void add_record(struct window *window, const struct sample_record *record
     }
     window_add_sample(window, record->thread,
                       (struct sample){.time_ns = record->time_ns,
-                                      .weight_ns = record->weight_ns,
+                                      .weight_ns = weight_ns,
                                       .node = window_node(window, stack, record->time_ns),
                                       .labels = record->labels});
     if (!record->labels)
@@ -177,8 +181,12 @@ static void visit_threads(struct window *window, const struct look *look, bool w
     FOR_EACH_THREAD (thread) {
         uint64_t cpu_ns = thread->is_ours && !with_ours ? 0 : check_on(window, thread);
 
-        if (cpu_ns && look)
-            waits_look(window, thread, cpu_ns, look);
+        if (!cpu_ns || !look)
+            continue;
+        if (state.sampling.may_doze &&
+            (cpu_ns != thread->watch.cpu_ns || !thread->watch.is_waiting))
+            state.pace.stirred_ns = look->time_ns;
+        waits_look(window, thread, cpu_ns, look);
     }
 }
 

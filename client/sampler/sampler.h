@@ -8,6 +8,8 @@
 struct sampling {
     uint64_t period_ns;
     bool sees_waits;
+    /* Looks may slow down while no thread runs, as in a shell that waits for its child. */
+    bool may_doze;
     /* The window accounts for the process's CPU time from this reading of its clock on.
      * NEVER stands for the present. */
     uint64_t from_cpu_ns;

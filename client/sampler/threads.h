@@ -52,8 +52,9 @@ struct host_thread {
     _Atomic uint64_t head_start_ns; /* added to the first sample's weight */
     _Atomic uint64_t dropped_ns;
     atomic_uint dropped_samples;
-    atomic_bool has_fast_rate; /* a perf event samples its user time */
-    uint64_t system_ns;        /* then: its system time, as far as sampled */
+    atomic_bool has_fast_rate;   /* a perf event samples its user time */
+    uint64_t system_ns;          /* then: its system time at the latest signal */
+    _Atomic uint64_t carried_ns; /* and the weight of the signals that took no sample */
 
     /* Written by the thread. */
     atomic_uint idle_depth;

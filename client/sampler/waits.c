@@ -157,12 +157,19 @@ static void count_queueing(struct window *window, struct host_thread *thread,
 
     if (watch->knows_queue && (!seen || watch->unexplained_ns < QUEUE_LOOKS * look->weight_ns))
         return;
+
+    /* Between its waking and its running, a thread has looked to us as if it still waited. */
+    uint64_t most_ns = watch->unexplained_ns;
+
     watch->unexplained_ns = 0;
     if (!read_proc(thread, FILE_SCHEDSTAT, text, sizeof text))
         return;
     strtoull(text, &rest, 10);
 
     uint64_t queued_ns = strtoull(rest, NULL, 10);
+
+    watch->queued_ns = greatest(watch->queued_ns, excess(queued_ns, most_ns + look->period_ns));
+
     uint64_t weight_ns = excess(queued_ns, watch->queued_ns) / look->period_ns * look->period_ns;
 
     if (!watch->knows_queue) {

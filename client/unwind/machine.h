@@ -61,7 +61,7 @@ void machine_perf_registers(const uint64_t *values, struct all_registers *all);
 /* Replaces the registers of a signal trampoline's frame by those of the interrupted code. */
 bool machine_leave_signal_frame(struct reader *stack, struct registers *registers);
 
-/* Whether a signal trampoline starts here, for those that have no unwind table. */
+/* Whether a signal trampoline is here, for those that have no unwind table. */
 bool machine_is_signal_trampoline(struct reader *memory, uintptr_t address);
 
 /* Steps to the caller on the assumption that the function has built no frame yet. */

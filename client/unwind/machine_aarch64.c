@@ -53,7 +53,10 @@ bool machine_is_signal_trampoline(struct reader *memory, uintptr_t address)
 {
     uint64_t code;
 
-    return reader_read(memory, address, &code, sizeof code) && code == SIGNAL_RETURN;
+    for (uintptr_t back = 0; back <= INSTRUCTION; back += INSTRUCTION)
+        if (reader_read(memory, address - back, &code, sizeof code) && code == SIGNAL_RETURN)
+            return true;
+    return false;
 }
 
 bool machine_leave_frameless(struct reader *stack, struct registers *registers)
