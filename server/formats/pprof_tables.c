@@ -46,18 +46,11 @@ const char *pprof_string(struct pprof_tables *tables, uint64_t index, const char
     return string->text ?: "";
 }
 
-static const uint64_t *row_at(const struct pprof_table *table, size_t row)
+const void *pprof_find_elsewhere(const struct pprof_table *table, uint64_t id)
 {
-    return (const uint64_t *)(table->rows->data + row * table->row_size);
-}
-
-const void *pprof_find(const struct pprof_table *table, uint64_t id)
-{
-    if (id - 1 < table->rows->len && *row_at(table, id - 1) == id)
-        return row_at(table, id - 1);
     ID_INDEX_FOR_EACH (row, &table->others, id_index_hash_number(id)) {
-        if (*row_at(table, row) == id)
-            return row_at(table, row);
+        if (*pprof_row(table, row) == id)
+            return pprof_row(table, row);
     }
     return NULL;
 }

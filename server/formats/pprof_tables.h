@@ -44,7 +44,19 @@ struct protobuf_cursor pprof_fields(struct pprof_tables *tables, uint32_t number
 /* Text that the tree owns. A bad index is a fault at `at`, and gives "". */
 const char *pprof_string(struct pprof_tables *tables, uint64_t index, const char *at);
 
+static inline const uint64_t *pprof_row(const struct pprof_table *table, size_t row)
+{
+    return (const uint64_t *)(table->rows->data + row * table->row_size);
+}
+
+const void *pprof_find_elsewhere(const struct pprof_table *table, uint64_t id);
+
 /* The row with this id, or NULL. */
-const void *pprof_find(const struct pprof_table *table, uint64_t id);
+static inline const void *pprof_find(const struct pprof_table *table, uint64_t id)
+{
+    if (id - 1 < table->rows->len && *pprof_row(table, id - 1) == id)
+        return pprof_row(table, id - 1);
+    return pprof_find_elsewhere(table, id);
+}
 
 #endif

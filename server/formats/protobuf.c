@@ -53,7 +53,9 @@ static bool take_bytes(struct protobuf_cursor *cursor, struct protobuf_field *fi
     return true;
 }
 
-bool protobuf_next(struct protobuf_cursor *cursor, struct protobuf_field *field)
+/* Inlined in the loops below, where most of a pprof file's time goes. */
+G_ALWAYS_INLINE static inline bool next_field(struct protobuf_cursor *cursor,
+                                              struct protobuf_field *field)
 {
     uint64_t tag = 0;
 
@@ -83,9 +85,14 @@ bool protobuf_next(struct protobuf_cursor *cursor, struct protobuf_field *field)
     return true;
 }
 
+bool protobuf_next(struct protobuf_cursor *cursor, struct protobuf_field *field)
+{
+    return next_field(cursor, field);
+}
+
 bool protobuf_next_of(struct protobuf_cursor *cursor, uint32_t number, struct protobuf_field *field)
 {
-    while (protobuf_next(cursor, field))
+    while (next_field(cursor, field))
         if (field->number == number)
             return true;
     return false;
@@ -106,7 +113,7 @@ void protobuf_integers(struct protobuf_source *source, const struct protobuf_fie
     struct protobuf_field field;
 
     memset(values, 0, count * sizeof *values);
-    while (protobuf_next(&cursor, &field))
+    while (next_field(&cursor, &field))
         if (field.number < count)
             values[field.number] = field.value;
 }

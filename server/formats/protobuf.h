@@ -41,9 +41,18 @@ static inline bool protobuf_next_varint(struct protobuf_cursor *cursor, uint64_t
 {
     if (cursor->rest.start == cursor->rest.end)
         return false;
-    if (*cursor->rest.start & 0x80)
+
+    const uint8_t *bytes = (const uint8_t *)cursor->rest.start;
+
+    if (bytes[0] < 0x80) {
+        *value = bytes[0];
+        cursor->rest.start++;
+    } else if (span_length(cursor->rest) > 1 && bytes[1] < 0x80) {
+        *value = (bytes[0] & 0x7f) | (uint64_t)bytes[1] << 7;
+        cursor->rest.start += 2;
+    } else {
         return protobuf_long_varint(cursor, value);
-    *value = (uint8_t)*cursor->rest.start++;
+    }
     return true;
 }
 
