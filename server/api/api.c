@@ -3,13 +3,8 @@
 #include <string.h>
 
 const struct operation *const all_operations[] = {
-    query_operations,
-    format_operations,
-    symbol_operations,
-    analysis_operations,
-    access_operations,
-    admin_operations,
-    NULL,
+    query_operations,  format_operations, symbol_operations,   analysis_operations,
+    access_operations, admin_operations,  sampling_operations, NULL,
 };
 
 void api_reply_clear(struct api_reply *reply)

@@ -74,6 +74,7 @@ extern const struct operation symbol_operations[];
 extern const struct operation analysis_operations[];
 extern const struct operation access_operations[];
 extern const struct operation admin_operations[];
+extern const struct operation sampling_operations[];
 
 /* Every list above, then NULL. */
 extern const struct operation *const all_operations[];

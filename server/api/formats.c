@@ -2,6 +2,7 @@
 #include "server/api/export.h"
 #include "server/api/pyroscope.h"
 #include "server/api/request.h"
+#include "server/api/sampling.h"
 #include "server/api/upload.h"
 
 #include <string.h>
@@ -45,13 +46,10 @@ static bool read_details(const struct api_request *request, struct upload_detail
 /* The profiles are durable by now, so nothing that goes wrong here may fail the upload. */
 static void add_sampling(struct store *store, const char *product, json_t *reply)
 {
-    g_autoptr(Snapshot) snapshot = store_snapshot(store, NULL);
-    g_autoptr(GHashTable) records =
-        snapshot ? snapshot_records(snapshot, SAMPLING_RECORDS, NULL) : NULL;
-    const char *document = records ? g_hash_table_lookup(records, product) : NULL;
+    json_t *limits = sampling_limits(store, product);
 
-    if (document)
-        json_object_set_new(reply, "sampling", json_loads(document, 0, NULL));
+    if (limits)
+        json_object_set_new(reply, "sampling", limits);
 }
 
 static bool post_profiles(struct store *store, const struct api_request *request,

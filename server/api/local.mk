@@ -10,5 +10,6 @@ libserver_a_SOURCES += \
 	server/api/queries.c server/api/queries.h \
 	server/api/reply.c server/api/reply.h \
 	server/api/request.c server/api/request.h \
+	server/api/sampling.c server/api/sampling.h \
 	server/api/symbols.c \
 	server/api/tables.c

@@ -5,9 +5,6 @@
 #include "server/api/api.h"
 #include "server/formats/import.h"
 
-/* The kind of record that holds, by product, the limits that an upload's reply carries. */
-#define SAMPLING_RECORDS "sampling"
-
 /* What the sender says beside the profiles. */
 struct upload_details {
     const char *id;  /* for those that have none of their own; or NULL */

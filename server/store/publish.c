@@ -57,6 +57,7 @@ static void put_functions(struct snapshot *snapshot, struct vector *vector,
 {
     g_autoptr(Mapper) mapper = snapshot_new_mapper(snapshot, GROUP_BY_NAME);
 
+    mapper_expect(mapper, vector->count);
     mapper_map(mapper, vector->stacks, vector->stacks, vector->count);
 
     g_autofree int64_t *self = g_new0(int64_t, mapper->tree->node_count);
