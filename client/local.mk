@@ -6,6 +6,7 @@ reporter_sources = \
 	client/base/futex.h \
 	client/base/map.c client/base/map.h \
 	client/base/random.c client/base/random.h \
+	client/own_library.c client/own_library.h \
 	client/own_thread.c client/own_thread.h \
 	client/profile/accounting.c client/profile/accounting.h \
 	client/profile/code_name.c \

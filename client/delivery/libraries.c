@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "client/base/clock.h"
+#include "client/own_library.h"
 
 /* Debian's libcurl and what it links create four. */
 #define RESERVED_KEY_COUNT 12
@@ -166,7 +167,7 @@ static bool open_all(char *const *variables)
     bool opened = true;
 
     if (!handles[LIBRARY_C]) {
-        handles[LIBRARY_C] = dlmopen(LM_ID_NEWLM, file_names[LIBRARY_C], RTLD_NOW);
+        handles[LIBRARY_C] = own_library_open(LM_ID_NEWLM, file_names[LIBRARY_C]);
         if (!handles[LIBRARY_C])
             return false;
         if (!share_out_keys()) {
@@ -181,7 +182,7 @@ static bool open_all(char *const *variables)
     prepare_thread(variables);
     for (int i = 0; i < LIBRARY_COUNT && opened; i++) {
         if (!handles[i])
-            handles[i] = dlmopen(namespace, file_names[i], RTLD_NOW);
+            handles[i] = own_library_open(namespace, file_names[i]);
         opened = handles[i] != NULL;
     }
     for (const struct link_map *library = first; library; library = library->l_next)

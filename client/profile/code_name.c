@@ -33,21 +33,29 @@ static size_t append_without_folders(char *clean, const char *name, size_t size)
     return append(clean, append(clean, 0, name, first), name + last, size - last);
 }
 
+/* Of a URL only the path's last part may stay: no query or fragment, and no bare server's name. */
+static size_t size_without_url_secrets(const char *name, size_t size)
+{
+    const char *scheme = memmem(name, size, "://", strlen("://"));
+    size_t server = scheme ? scheme - name + strlen("://") : size;
+    size_t end = server;
+
+    while (end < size && name[end] != '?' && name[end] != '#')
+        end++;
+    return memchr(name + server, '/', end - server) ? end : server;
+}
+
 size_t generated_code_clean_name(const char *name, size_t size, char clean[CODE_NAME_SIZE])
 {
     /* V8 names a regular expression by its pattern, and a data: URL is the program's text. */
     static const char pattern[] = "RegExp";
     static const char inline_source[] = " data:";
     const char *source = memmem(name, size, inline_source, strlen(inline_source));
-    const char *scheme = memmem(name, size, "://", strlen("://"));
-    const char *query = scheme ? memchr(scheme, '?', name + size - scheme) : NULL;
 
     if (size > strlen(pattern) && memcmp(name, pattern, strlen(pattern)) == 0 &&
         strchr(":. ", name[strlen(pattern)]))
         size = strlen(pattern);
     if (source)
         size = least(size, source - name);
-    if (query)
-        size = least(size, query - name);
-    return append_without_folders(clean, name, size);
+    return append_without_folders(clean, name, size_without_url_secrets(name, size));
 }

@@ -10,6 +10,7 @@
 
 #include "client/base/random.h"
 #include "client/markers/hooks.h"
+#include "client/profile/generated_code.h"
 #include "client/profile/labels.h"
 #include "client/reporter/lifetime.h"
 #include "client/reporter/reporter.h"
@@ -96,11 +97,29 @@ static void on_limits(void)
     reporter_wake();
 }
 
+static void free_locks_in_child(void)
+{
+    int saved_errno = errno;
+
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    generated_code_after_fork();
+    random_seed();
+    threads_after_fork();
+    labels_after_fork();
+    errno = saved_errno;
+}
+
+/* The public functions take these locks even where the reporter is off, or not yet started. The
+ * priority puts this before the constructors that start it. */
+__attribute__((constructor(101))) static void guard_locks(void)
+{
+    pthread_atfork(generated_code_before_fork, generated_code_after_fork, free_locks_in_child);
+}
+
 /* The child keeps to its parent's startup window, so that a server which forks for each request
  * isn't sampled all the time. */
 static void resume_in_child(void)
 {
-    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     is_provisional = is_fresh_child = is_started;
     has_reported = false;
     wishes.draw = random_share(random_next());

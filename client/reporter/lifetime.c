@@ -9,11 +9,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "client/base/random.h"
 #include "client/markers/hooks.h"
 #include "client/own_thread.h"
-#include "client/profile/generated_code.h"
-#include "client/profile/labels.h"
 #include "client/reporter/reporter.h"
 #include "client/reporter/wishes.h"
 #include "client/sampler/discovery.h"
@@ -68,13 +65,11 @@ static void before_fork(void)
 
     inside_start();
     loader_gate_before_fork();
-    generated_code_before_fork();
     errno = saved_errno;
 }
 
 static void in_parent(void)
 {
-    generated_code_after_fork();
     loader_gate_after_fork(false);
 }
 
@@ -82,14 +77,11 @@ static void in_child(void)
 {
     int saved_errno = errno;
 
-    generated_code_after_fork();
     loader_gate_after_fork(true);
     was_forked = true;
-    random_seed();
     own_thread_after_fork();
     reporter_after_fork();
     markers_after_fork();
-    labels_after_fork();
     if (!is_in_fork_hook)
         resume_in_child();
     errno = saved_errno;

@@ -31,14 +31,17 @@ static void *copy_words(void *to, const void *from, size_t size)
     return out + size / sizeof *out;
 }
 
-/* Where a coroutine's stack ends is unknown, but not before the end of the page. */
+/* Where a coroutine's stack ends is unknown, but not before the end of the page. The thread's own
+ * may have a guard page in it. */
 static size_t size_to_copy(uintptr_t sp)
 {
-    size_t size = inside_stack_above(sp);
+    size_t most = least(greatest(inside_stack_above(sp), READER_BLOCK - sp % READER_BLOCK),
+                        LARGEST_STACK_COPY);
+    size_t size = 0;
 
-    if (!size && address_is_readable(sp))
-        size = READER_BLOCK - sp % READER_BLOCK;
-    return sp % sizeof(uint64_t) ? 0 : least(size, LARGEST_STACK_COPY);
+    while (size < most && address_is_readable(sp + size))
+        size += READER_BLOCK - (sp + size) % READER_BLOCK;
+    return sp % sizeof(uint64_t) ? 0 : least(size, most);
 }
 
 static void copy_rest(struct stack_copy *copy, const struct walk *walk, const ucontext_t *context,

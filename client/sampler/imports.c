@@ -37,6 +37,8 @@ struct image {
     uintptr_t protected_high;
     const Elf64_Sym *symbols;
     const char *names;
+    const uint32_t *hash_table; /* GNU's, or NULL */
+    const Elf64_Phdr *first_segment;
 };
 
 static void write_slot(const struct image *image, void **slot, void *value)
@@ -86,6 +88,63 @@ static void visit_relocations(const struct job *job, const struct image *image,
     }
 }
 
+/* The first of the run of symbols among which the name would be, or 0. Sets the run's length. */
+static uint32_t find_chain(const uint32_t *table, const char *name, uint32_t *length)
+{
+    uint32_t bucket_count = table[0];
+    uint32_t first_hashed = table[1];
+    const uint32_t *buckets = table + 4 + table[2] * (sizeof(Elf64_Addr) / sizeof *table);
+    uint32_t hash = 5381;
+
+    for (; *name; name++)
+        hash = hash * 33 + (unsigned char)*name;
+
+    uint32_t first = buckets[hash % bucket_count];
+
+    *length = first != 0;
+    while (first && !(buckets[bucket_count + first - first_hashed + *length - 1] & 1))
+        ++*length;
+    return first;
+}
+
+/* Only the definition that the loader finds first is changed, in each of its versions. One that a
+ * wrapper reaches by RTLD_NEXT must not lead back to the wrapper. */
+static void redefine(const struct job *job, const struct image *image, const struct import *import)
+{
+    uintptr_t from = (uintptr_t)(job->restores ? import->replacement : import->original);
+    uintptr_t to = (uintptr_t)(job->restores ? import->original : import->replacement);
+    uint32_t length;
+    Elf64_Sym *symbol =
+        (Elf64_Sym *)image->symbols + find_chain(image->hash_table, import->name, &length);
+
+    for (; length--; symbol++)
+        if (image->bias + symbol->st_value == from &&
+            strcmp(image->names + symbol->st_name, import->name) == 0)
+            __atomic_store_n(&symbol->st_value, to - image->bias, __ATOMIC_RELEASE);
+}
+
+static void visit_definitions(const struct job *job, const struct image *image)
+{
+    const Elf64_Phdr *segment = image->first_segment;
+    uintptr_t start = image->bias + segment->p_vaddr;
+    int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    bool is_writable = false;
+
+    if (!image->hash_table || segment->p_flags & PF_W ||
+        (uintptr_t)image->symbols - start >= segment->p_memsz)
+        return;
+    for (const struct import *import = job->imports; import < job->imports + job->count; import++) {
+        if ((uintptr_t)import->original - start >= image->end - start)
+            continue;
+        if (!is_writable && mprotect((void *)start, segment->p_memsz, protection | PROT_WRITE) != 0)
+            return;
+        is_writable = true;
+        redefine(job, image, import);
+    }
+    if (is_writable)
+        mprotect((void *)start, segment->p_memsz, protection);
+}
+
 /* The loader has relocated these addresses, except where the dynamic section is read-only. */
 static const void *address_in(const struct image *image, uintptr_t address)
 {
@@ -103,9 +162,12 @@ static void visit_dynamic_section(const struct job *job, struct image *image,
             values[entry->d_tag] = entry->d_un.d_val;
         if (entry->d_tag == DT_RELACOUNT)
             relative_count = entry->d_un.d_val;
+        if (entry->d_tag == DT_GNU_HASH)
+            image->hash_table = address_in(image, entry->d_un.d_val);
     }
     image->symbols = address_in(image, values[DT_SYMTAB]);
     image->names = address_in(image, values[DT_STRTAB]);
+    visit_definitions(job, image);
     if (values[DT_JMPREL])
         visit_relocations(job, image, address_in(image, values[DT_JMPREL]),
                           values[DT_PLTRELSZ] / sizeof(Elf64_Rela));
@@ -134,6 +196,8 @@ static int visit_module(struct dl_phdr_info *info, size_t size, void *job_pointe
 
         if (segment->p_type == PT_DYNAMIC)
             dynamic = (Elf64_Dyn *)start;
+        if (segment->p_type == PT_LOAD && !image.first_segment)
+            image.first_segment = segment;
         if (segment->p_type == PT_LOAD)
             image.end = start + segment->p_memsz;
         if (segment->p_type == PT_GNU_RELRO) {
@@ -142,7 +206,7 @@ static int visit_module(struct dl_phdr_info *info, size_t size, void *job_pointe
         }
     }
     /* A module that another thread is still relocating can't be found yet. */
-    if (dynamic && _dl_find_object(dynamic, &object) == 0)
+    if (dynamic && image.first_segment && _dl_find_object(dynamic, &object) == 0)
         visit_dynamic_section(job, &image, dynamic);
     else if (dynamic)
         job->loads = 0;

@@ -1,7 +1,8 @@
-/* Redirects the calls that the modules now loaded make to a few of libc's functions.
+/* Redirects the calls that modules make to a few of libc's functions.
  *
  * It rewrites their global offset tables, which works alike for the shared, static and preloaded
- * reporter, and needs no exported name. What is loaded later calls libc until the next time. */
+ * reporter, and needs no exported name. It also rewrites the definitions in the symbol table, so
+ * that what is loaded later is bound to the replacements from the start. */
 #ifndef FIELDPROF_CLIENT_SAMPLER_IMPORTS_H
 #define FIELDPROF_CLIENT_SAMPLER_IMPORTS_H
 

@@ -256,6 +256,5 @@ void sampler_after_fork(void)
 {
     memset(&state, 0, sizeof state);
     fast_rate_after_fork();
-    threads_after_fork();
     ring_reset();
 }

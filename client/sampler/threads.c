@@ -16,6 +16,10 @@
 #define BUCKET_COUNT 256
 #define MANY_ENDED 256
 
+/* Between fork() and exec() a launcher may reset every signal by system call, as Chromium's does,
+ * and ours would then be fatal. So a forked child's first CPU time goes unsampled. */
+#define GRACE_AFTER_FORK (3 * MILLISECOND)
+
 struct host_thread host_threads[MOST_HOST_THREADS];
 atomic_uint host_threads_used;
 
@@ -25,6 +29,7 @@ static uint16_t buckets[BUCKET_COUNT];
 static uint16_t first_free;
 static uint64_t period_ns;
 static atomic_uint ended_count;
+static uint32_t forked_thread;
 
 static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 static pthread_key_t exit_key;
@@ -67,7 +72,11 @@ static void start_timer(struct host_thread *thread)
                              .sigev_signo = handler_signal(),
                              .sigev_notify = SIGEV_THREAD_ID,
                              ._sigev_un._tid = (pid_t)thread->id};
-    struct itimerspec times = {timespec_of(period_ns), timespec_of(draw_first_delay(thread))};
+    uint64_t grace_ns = thread->id == forked_thread
+                            ? excess(GRACE_AFTER_FORK, clock_ns(thread_cpu_clock(thread->id)))
+                            : 0;
+    struct itimerspec times = {timespec_of(period_ns),
+                               timespec_of(grace_ns + draw_first_delay(thread))};
 
     thread->has_timer =
         thread->signal_stack &&
@@ -240,10 +249,11 @@ void threads_after_fork(void)
     host_threads_used = 0;
     period_ns = 0;
     ended_count = 0;
+    forked_thread = gettid();
     signal_stack_after_fork();
     if (!self)
         return;
-    self = add(gettid());
+    self = add(forked_thread);
     self->signal_stack = before.signal_stack;
     self->idle_depth = before.idle_depth;
     self->is_announced = true;

@@ -3,11 +3,15 @@
 #include <dlfcn.h>
 #include <libunwind.h>
 
+#include "client/own_library.h"
 #include "client/unwind/eh_frame.h"
 #include "client/unwind/loader_gate.h"
 
 /* Linking libunwind would put its _Unwind_ functions in place of the C++ runtime's. */
 #define LIBRARY "libunwind-" MACHINE_NAME ".so.8"
+
+/* A step takes about 100 reads. An expression in a table can loop for ever. */
+#define MOST_READS 20000
 
 #define QUOTED(name) #name
 #define LOAD(library, member, name) ((unwind.member = dlsym(library, QUOTED(name))) != NULL)
@@ -27,6 +31,7 @@ static struct {
 struct subject {
     struct walk *walk;
     struct all_registers registers;
+    unsigned reads;
 };
 
 static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *procedure,
@@ -69,12 +74,13 @@ static int find_dynamic_list(unw_addr_space_t space, unw_word_t *address, void *
 static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int writes,
                          void *argument)
 {
-    struct walk *walk = ((struct subject *)argument)->walk;
+    struct subject *subject = argument;
+    struct walk *walk = subject->walk;
     const struct mapping *mapping = &walk->mapping;
     bool is_in_module = address - mapping->bias - mapping->module->header < mapping->module->size;
 
     (void)space;
-    if (writes)
+    if (writes || ++subject->reads > MOST_READS)
         return -UNW_EINVAL;
     if (!is_in_module && reader_word(&walk->stack_memory, address, value))
         return 0;
@@ -106,7 +112,7 @@ static void load(void)
                                  .get_dyn_info_list_addr = find_dynamic_list,
                                  .access_mem = access_memory,
                                  .access_reg = access_register};
-    void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    void *library = own_library_open(LM_ID_BASE, LIBRARY);
 
     if (library && LOAD(library, create_space, unw_create_addr_space) &&
         LOAD(library, begin, unw_init_remote) && LOAD(library, step, unw_step) &&

@@ -191,12 +191,21 @@ static void infer_stack_pointer(struct walk *walk)
             registers->fp + ((intptr_t)rule.return_words + rule.fp_words - rule.cfa_words) * WORD;
 }
 
+/* The register may hold junk, and even the thread's own stack may have a guard page in it. */
+static bool is_safe_to_guess(const struct walk *walk, uintptr_t address)
+{
+    return walk->vantage != VANTAGE_INSIDE ||
+           address / READER_BLOCK == (walk->registers.sp - 1) / READER_BLOCK ||
+           address_is_readable(address);
+}
+
 static enum step step_by_frame_pointer(struct walk *walk)
 {
     struct registers *registers = &walk->registers;
     uintptr_t record = registers->fp;
 
-    if (record < registers->sp || record % WORD ||
+    if (record < registers->sp || record % WORD || !is_safe_to_guess(walk, record) ||
+        ((record + WORD) % READER_BLOCK == 0 && !is_safe_to_guess(walk, record + WORD)) ||
         !reader_word(&walk->stack_memory, record + WORD, &registers->pc) ||
         !reader_word(&walk->stack_memory, record, &registers->fp))
         return STEP_FAILED;
