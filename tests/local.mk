@@ -8,6 +8,7 @@ AM_TESTS_ENVIRONMENT = export G_SLICE=always-malloc G_DEBUG=fatal-criticals;
 AM_CPPFLAGS += -DTOP_BUILD_DIR='"$(abs_top_builddir)"' -DTOP_SOURCE_DIR='"$(abs_top_srcdir)"'
 
 include tests/sampler/local.mk
+include tests/hosts/local.mk
 include tests/delivery/local.mk
 include tests/markers/local.mk
 include tests/store/local.mk

@@ -18,6 +18,11 @@ static void enter_scratch_directory(void)
     g_setenv("XDG_STATE_HOME", path, TRUE);
 }
 
+const char *suite_directory(void)
+{
+    return scratch_root;
+}
+
 TCase *suite_add_case(Suite *suite, const char *name)
 {
     TCase *test_case = tcase_create(name);

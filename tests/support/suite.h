@@ -10,6 +10,9 @@ Suite *test_suite(void);
  * with a time limit that only a hang reaches. */
 TCase *suite_add_case(Suite *suite, const char *name);
 
+/* The directory that holds those of the tests, for what they share. */
+const char *suite_directory(void);
+
 /* Fails with the message of `error`, a GError pointer, unless `succeeded` holds. */
 #define assert_ok(succeeded, error)                                                                \
     do {                                                                                           \
