@@ -20,7 +20,12 @@ import {
   pathToText,
   ROOT,
 } from "../../server/web/src/flame/tree";
-import { samplesOf, stackRows, stacksWithin } from "../../server/web/src/timeline/samples";
+import {
+  samplesOf,
+  stackRows,
+  stacksWithin,
+  stretchesOf,
+} from "../../server/web/src/timeline/samples";
 import { lastOfRun } from "../../server/web/src/timeline/tracks";
 
 const SEEDS = 50;
@@ -90,7 +95,7 @@ property("tables and searches count a recursive stack once", (tree) => {
   }
 });
 
-property("samples never overlap on a timeline, and each covers its moment", (tree, seed) => {
+property("samples never overlap on a timeline, and no running one is lost", (tree, seed) => {
   const random = randomFrom(seed);
   const lanes = ["cpu", "blocked", "idle"].map((metric): Lane & { times: number[] } => ({
     labels: {},
@@ -112,13 +117,36 @@ property("samples never overlap on a timeline, and each covers its moment", (tre
     nodes: { parent: tree.parent, name: tree.name },
   } as Profile;
   const samples = samplesOf(profile, { id: 1, labels: {}, lanes, markers: [] });
-  assert.ok(samples.every(({ start, time, end }) => start <= time && time <= end));
-  for (const row of [samples, ...stackRows(profile, samples)]) {
+  const stretches = stretchesOf(profile, samples);
+  const running = stretches.filter(({ state }) => state === "running");
+  assert.equal(running.length, lanes[0].times.length);
+  assert.ok(running.every(({ start, time, end }) => start <= time && time <= end));
+  for (const row of [stretches, ...stackRows(profile, stretches)]) {
     assert.ok(row.every(({ start }, index) => index === 0 || row[index - 1].end <= start));
   }
   const inside = sortedTree(NAMES, stacksWithin(profile, samples, { start: 0, end: Infinity }));
   const [cpu, blocked] = lanes.map(({ values }) => values.reduce((sum, value) => sum + value));
   assert.deepEqual([inside.total[ROOT], inside.blocked?.[ROOT]], [cpu + blocked, blocked]);
+});
+
+test("a wait is spread round running samples, and no further than its value", () => {
+  const lane = (metric: string, wait: string, time: number, value: number): Lane => ({
+    labels: { wait },
+    metric,
+    unit: "nanoseconds",
+    nodes: [1],
+    times: [time * 1e6],
+    values: [value * 1e6],
+  });
+  const lanes = [lane("idle", "", 0, 30), lane("cpu", "", 12, 4), lane("blocked", "cpu", 100, 20)];
+  const profile = { period: 1e6, labels: {} } as Profile;
+  const samples = samplesOf(profile, { id: 1, labels: {}, lanes, markers: [] });
+  assert.deepEqual(
+    stretchesOf(profile, samples).map(
+      ({ state, start, end }) => `${state} ${start / 1e6}-${end / 1e6}`,
+    ),
+    ["idle 0-10", "running 10-14", "idle 14-34", "blocked 80-100"],
+  );
 });
 
 test("a frame is drawn in one piece only across short breaks, where it prevails", () => {

@@ -34,6 +34,11 @@ export function preferredMetric(summary: Summary): string {
   return summary.metrics.wall ? "wall" : summary.metric;
 }
 
+/** CPU time, where it was measured, which other programs on the machine disturb least. */
+export function collectorsMetric(summary: Summary): string {
+  return summary.metric;
+}
+
 export function measureOf(summary: Summary | undefined, metric: string): Measure {
   const measured = summary?.metrics[metric];
   return {
@@ -48,12 +53,12 @@ export function measureOf(summary: Summary | undefined, metric: string): Measure
  * commonest one: startup is always sampled and the rest seldom, so their sum describes neither.
  * Returns whether the selector is final.
  */
-function useDefaultLabels({ q, profile }: Scope): boolean {
+function useDefaultLabels({ q, profile, marker }: Scope): boolean {
   const lacksProduct = q === undefined && !profile;
   const lacksTrigger = q !== undefined && !profile && !mentions(q, "trigger");
   const lacking = lacksProduct || lacksTrigger;
   const label = lacksProduct ? "product" : "trigger";
-  const query = useQuery("labels/", lacking ? { q, limit: 2 } : undefined, label);
+  const query = useQuery("labels/", lacking ? { q, marker, limit: 2 } : undefined, label);
   const values = current(query)?.values ?? [];
   const needed = lacking && !query.loading && (lacksProduct || values.length > 1);
   const completed = needed ? withLabels(q ?? "", { [label]: values[0] }) : undefined;
@@ -63,16 +68,16 @@ function useDefaultLabels({ q, profile }: Scope): boolean {
   return !lacking || (!query.loading && !needed);
 }
 
-export function useSelection(): Selection {
+export function useSelection(defaultMetric = preferredMetric): Selection {
   const asked = scopeOf(useRoute());
   const ready = useDefaultLabels(asked);
   const summary = useQuery("summary", ready ? { ...asked, metric: undefined } : undefined);
   const known = current(summary);
-  const metric = asked.metric ?? (known && preferredMetric(known));
+  const metric = asked.metric ?? (known && defaultMetric(known));
   const settled = ready && (metric !== undefined || summary.error !== undefined);
   return {
     scope: settled ? { ...asked, metric } : undefined,
     summary,
-    measure: measureOf(summary.data, metric ?? (summary.data ? preferredMetric(summary.data) : "")),
+    measure: measureOf(summary.data, metric ?? (summary.data ? defaultMetric(summary.data) : "")),
   };
 }

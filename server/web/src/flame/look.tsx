@@ -33,7 +33,7 @@ export function plainLook(tree: FlameTree, { metric, unit, profiles }: Measure):
   const { blocked } = tree;
   const waits = metric === "blocked" || metric === "idle";
   const shades = tree.names.map((name) => (isPlaceholder(name) ? -1 : shadeOf(name)));
-  const shade = (node: number) => (node === ROOT ? -1 : shades[tree.name[node]]);
+  const shade = (node: number) => (node === ROOT ? (blocked ? 0 : -1) : shades[tree.name[node]]);
   const amount = (value: number) =>
     `${formatValue(value, unit)} · ${formatShare(value, tree.total[ROOT])}`;
   return {
@@ -60,7 +60,7 @@ export function plainLook(tree: FlameTree, { metric, unit, profiles }: Measure):
         <Swatch kind={waits ? "blocked" : "running"}>
           {blocked || metric === "cpu" ? "CPU" : metric}
         </Swatch>
-        {blocked && <Swatch kind="blocked">Blocked</Swatch>}
+        {blocked && <Swatch kind="blocked">Blocked, or waiting for a core</Swatch>}
         {shades.includes(-1) && <Swatch kind="neutral">No symbol or no stack</Swatch>}
       </>
     ),

@@ -1,12 +1,13 @@
 // A profile made ready for its view.
 import type { Marker, Profile } from "../core/replies";
-import { type Range, samplesOf } from "./samples";
+import { type Range, samplesOf, stretchesOf } from "./samples";
 import { enclosing, innerArrows, lateness, markerKey, threadTrack } from "./tracks";
 
 export type Model = ReturnType<typeof modelOf>;
 
 export function modelOf(profile: Profile) {
   const samples = profile.threads.map((thread) => samplesOf(profile, thread));
+  const stretches = samples.map((each) => stretchesOf(profile, each));
   const markers = profile.threads.flatMap((thread) => thread.markers);
   const busy = samples.map((each) =>
     each.reduce((sum, { state, value }) => sum + (state === "idle" ? 0 : value), 0),
@@ -16,20 +17,21 @@ export function modelOf(profile: Profile) {
     .map((_, thread) => thread)
     .filter((thread) => samples[thread].length + profile.threads[thread].markers.length > 0)
     .sort((a, b) => isMain(b) - isMain(a) || busy[b] - busy[a]);
-  const lastSamples = samples.flatMap((each) => each.slice(-1));
+  const lastSamples = stretches.flatMap((each) => each.slice(-1));
   return {
     profile,
     samples,
+    stretches,
     markers,
     /** The main thread, then the busiest. Empty if nothing has a time. */
-    tracks: order.map((thread) => threadTrack(profile.threads[thread], thread, samples[thread])),
+    tracks: order.map((thread) => threadTrack(profile.threads[thread], thread, stretches[thread])),
     arrows: innerArrows(markers),
     late: markers.filter(lateness).sort((a, b) => lateness(b) - lateness(a)),
     whole: enclosing([{ start: 0, end: profile.duration || 1 }, ...lastSamples, ...markers]),
   };
 }
 
-/** The marker that a link names. With no name, the latest task, or else one whose flow leaves the profile. */
+/** The marker that a link names. With no name, the task that was most late, or else one whose flow leaves the profile. */
 export function chooseMarker(
   { markers, late, arrows }: Model,
   key: string | undefined,

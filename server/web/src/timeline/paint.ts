@@ -1,7 +1,7 @@
 import { beginFrame, drawLabel, type Size } from "../core/canvas";
 import { isPlaceholder, type Palette, shadeOf } from "../core/palette";
 import { themeValue } from "../core/theme";
-import type { Range } from "./samples";
+import type { Range, State, Stretch } from "./samples";
 import {
   type AnyMarker,
   type Arrow,
@@ -29,6 +29,8 @@ export interface Picture {
   range: Range;
   nameOf(box: Box): string;
   selected?: AnyMarker;
+  /** For stacks: their thread's states, which colour the frames. */
+  states?: Stretch[];
   matches?(name: string): boolean;
   arrows?: Arrow[];
   /** Those of the selected marker's flow. */
@@ -82,14 +84,36 @@ export class Painter {
     );
   }
 
-  private fillOf(box: Box, row: Row): string {
+  private fillOf(box: Box, row: Row, state: State = "running"): string {
     const { palette, colors, picture } = this;
     if (isMarker(box)) return lateness(box) ? colors.late : colors.marker;
     if (row.states) return colors[box.state];
     const name = picture.nameOf(box);
     if (picture.matches) return picture.matches(name) ? palette.match : palette.faint;
-    if (box.state === "idle") return palette.faint;
-    return isPlaceholder(name) ? palette.neutral : palette[box.state][shadeOf(name)];
+    if (state === "idle") return colors.idle;
+    return isPlaceholder(name) ? palette.neutral : palette[state][shadeOf(name)];
+  }
+
+  /** Colours the parts of a frame in which its thread was not running. */
+  private paintWaits(box: Box, row: Row, left: number, right: number): void {
+    const { states = [], range } = this.picture;
+    const fills = {
+      blocked: this.fillOf(box, row, "blocked"),
+      idle: this.fillOf(box, row, "idle"),
+    };
+    for (
+      let index = firstEndingAfter(states, Math.max(box.start, range.start));
+      index < states.length;
+      index++
+    ) {
+      const { start, end, state } = states[index];
+      const from = Math.max(Math.round(this.x(start)), left);
+      const to = Math.min(Math.round(this.x(end)), right);
+      if (from >= right) break;
+      if (state === "running" || to <= from) continue;
+      this.context.fillStyle = fills[state];
+      this.context.fillRect(from, row.top, to - from, BOX_HEIGHT);
+    }
   }
 
   private paintRow(row: Row): void {
@@ -118,13 +142,10 @@ export class Painter {
   private paintBox(box: Box, row: Row, left: number, width: number): void {
     const { context, palette } = this;
     const fill = this.fillOf(box, row);
-    context.fillRect(
-      left,
-      row.top,
-      width > MIN_LATE_WIDTH && !row.states ? width - 1 : width,
-      BOX_HEIGHT,
-    );
+    const drawn = width > MIN_LATE_WIDTH && !row.states ? width - 1 : width;
+    context.fillRect(left, row.top, drawn, BOX_HEIGHT);
     if (row.states) return;
+    this.paintWaits(box, row, left, left + drawn);
     const late = isMarker(box) && lateness(box) > 0;
     context.fillStyle = late ? "#fff" : fill === palette.faint ? palette.faintLabel : palette.label;
     const start = Math.max(left, 0);
@@ -178,7 +199,7 @@ export class Painter {
         from + BOX_HEIGHT / 2,
       ];
       const [x1, y1] = [this.x(effect.start), to + BOX_HEIGHT / 2];
-      const bend = Math.max((x1 - x0) / 2, ROW_HEIGHT);
+      const bend = Math.max((x1 - x0) / 2, 2 * ARROW_HEAD);
       context.beginPath();
       context.moveTo(x0, y0);
       context.bezierCurveTo(x0 + bend, y0, x1 - bend, y1, x1 - ARROW_HEAD, y1);

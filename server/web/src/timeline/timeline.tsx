@@ -1,13 +1,14 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { formatDuration, roundStep } from "../core/format";
-import type { Marker } from "../core/replies";
+import type { FlowMarker, Marker } from "../core/replies";
 import { amend, change, go, link, useRoute } from "../core/route";
 import { Swatch } from "../flame/look";
 import { nameFilter } from "../flame/search";
 import type { Fact } from "../parts/tooltip";
 import { Lanes, panned, scaled, TITLE_WIDTH } from "./lanes";
 import { chooseTrack, type Model, rangeFromText, rangeToText, stackOf } from "./model";
-import { type Range, stackRows } from "./samples";
+import { withMoved } from "./moved";
+import { type Range, type Stretch, stackRows } from "./samples";
 import {
   type AnyMarker,
   type Box,
@@ -41,7 +42,7 @@ export function markerFacts(marker: AnyMarker): Fact[] {
     ]);
   if (marker.budget) facts.push(["Budget", formatDuration(marker.budget)]);
   if (lateness(marker)) facts.push(["Late by", formatDuration(lateness(marker))]);
-  if (!("values" in marker)) return facts;
+  if (!("values" in marker)) return [...facts, ["Samples", "in another profile: click to open it"]];
   if (marker.weight > 1) facts.push(["Stands for", `${marker.weight} markers, after thinning`]);
   return [
     ...facts,
@@ -103,10 +104,12 @@ interface Props {
   model: Model;
   selected?: Marker;
   flow: PlacedFlow;
+  /** Late tasks of this time that have profiles of their own. */
+  moved: FlowMarker[];
   functionLink(name: string): string;
 }
 
-export function Timeline({ model, selected, flow, functionLink }: Props) {
+export function Timeline({ model, selected, flow, moved, functionLink }: Props) {
   const { profile } = model;
   const { select, thread: chosenThread, search } = useRoute().parameters;
   const whole = enclosing([model.whole, ...flow.markers]);
@@ -117,13 +120,16 @@ export function Timeline({ model, selected, flow, functionLink }: Props) {
     scaled(enclosing([selected, ...flow.markers]), KEY_ZOOM);
   const [range, setRange] = useRange(around || whole, whole);
   const shown = chooseTrack(model, chosenThread, selected);
-  const tracks = useMemo(() => place([...model.tracks, ...flow.tracks]), [model, flow]);
+  const tracks = useMemo(
+    () => place([...model.tracks.map((track) => withMoved(track, profile, moved)), ...flow.tracks]),
+    [model, flow, moved],
+  );
   const stacks = useMemo(
     () =>
       place([
         {
           title: shown.title,
-          rows: stackRows(profile, model.samples[shown.thread ?? 0]).map((boxes) => ({ boxes })),
+          rows: stackRows(profile, model.stretches[shown.thread ?? 0]).map((boxes) => ({ boxes })),
         },
       ]),
     [shown],
@@ -133,12 +139,14 @@ export function Timeline({ model, selected, flow, functionLink }: Props) {
     isMarker(box) ? box.name : profile.names[profile.nodes.name[box.node]];
   const describe = (box: Box, row: Row): [string, Fact[]] => {
     if (isMarker(box)) return [box.name, markerFacts(box)];
-    const state = STATE_TITLES[box.state] + (box.wait ? ` (${box.wait})` : "");
     const times: Fact[] = [
       ["Start", formatDuration(box.start)],
       ["Length", `about ${formatDuration(box.end - box.start)}`],
     ];
-    if (!row.states) return [nameOf(box), [["State", state], ...times]];
+    if (!row.states) return [nameOf(box), times];
+    const state =
+      STATE_TITLES[box.state] +
+      (box.wait ? ` (${box.wait === "cpu" ? "waiting for a core" : box.wait})` : "");
     return [state, [...times, ["At first in", stackOf(profile, box.node).slice(0, 3).join(" ← ")]]];
   };
   const onPick = (box: Box | undefined, row: Row | undefined) => {
@@ -225,6 +233,7 @@ export function Timeline({ model, selected, flow, functionLink }: Props) {
           range,
           nameOf,
           selected,
+          states: shown.rows[0].boxes as Stretch[],
           matches: search ? nameFilter(search) : undefined,
         }}
       />
@@ -233,7 +242,7 @@ export function Timeline({ model, selected, flow, functionLink }: Props) {
         <Swatch kind="blocked">Blocked</Swatch>
         <Swatch kind="idle">Idle</Swatch>
         {model.markers.length > 0 && <Swatch kind="marker">Marker</Swatch>}
-        {model.late.length > 0 && <Swatch kind="late">Late task</Swatch>}
+        {model.late.length + moved.length > 0 && <Swatch kind="late">Late task</Swatch>}
         <span class="hint">
           Drag or <kbd>Ctrl</kbd> wheel to zoom · <kbd>←</kbd> <kbd>→</kbd> pan · <kbd>Esc</kbd>{" "}
           show all · click a marker to follow its flow

@@ -58,7 +58,7 @@ export function processTitle(labels: Labels): string {
 }
 
 /** Each marker goes in the first row that has room, so inner ones lie under outer ones. */
-function pack(markers: AnyMarker[]): AnyMarker[][] {
+export function pack(markers: AnyMarker[]): AnyMarker[][] {
   const rows: AnyMarker[][] = [];
   for (const marker of markers) {
     const row = rows.find((each) => each[each.length - 1].end <= marker.start);
@@ -68,7 +68,7 @@ function pack(markers: AnyMarker[]): AnyMarker[][] {
   return rows;
 }
 
-type Unplaced = Omit<Track, "top" | "height" | "rows"> & { rows: Omit<Row, "top">[] };
+export type Unplaced = Omit<Track, "top" | "height" | "rows"> & { rows: Omit<Row, "top">[] };
 
 export function threadTrack(thread: Thread, index: number, samples: Stretch[]): Unplaced {
   const rows = [
@@ -155,7 +155,7 @@ export function firstEndingAfter(boxes: Box[], time: number, from = 0): number {
 }
 
 /**
- * The last box of the same frame and state that follows `first` across breaks of at most `gap`.
+ * The last box of the same frame that follows `first` across breaks of at most `gap`.
  * Each box earns the breaks after it, so that a frame is never drawn where others prevail.
  */
 export function lastOfRun(boxes: Box[], first: number, gap: number, until: number): number {
@@ -168,8 +168,8 @@ export function lastOfRun(boxes: Box[], first: number, gap: number, until: numbe
     boxes[next]?.start <= Math.min(boxes[last].end + allowance, until);
     next++
   ) {
-    const { node, state, start, end } = boxes[next] as Stretch;
-    if (node !== box.node || state !== box.state) continue;
+    const { node, start, end } = boxes[next] as Stretch;
+    if (node !== box.node) continue;
     allowance = Math.min(
       allowance + boxes[last].end - start + (end - start) * BREAK_PER_LENGTH,
       gap,

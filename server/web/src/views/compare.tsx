@@ -10,7 +10,7 @@ import { compareVersions } from "../core/order";
 import { current, useQuery } from "../core/query";
 import type { Change, Diff } from "../core/replies";
 import { amend, change, useRoute } from "../core/route";
-import { type Scope, useSelection } from "../core/selection";
+import { collectorsMetric, type Scope, useSelection } from "../core/selection";
 import { labelValue, withLabels } from "../core/selector";
 import { diffLook } from "../flame/diff-look";
 import { FlameGraph } from "../flame/flame-graph";
@@ -190,7 +190,7 @@ function DiffGraph({ diff, linkTo }: { diff: Diff; linkTo(name: string): string 
 
 export function Compare() {
   const { q, from, until, base, base_from, base_until, search } = useRoute().parameters;
-  const { scope, summary, measure } = useSelection();
+  const { scope, summary, measure } = useSelection(collectorsMetric);
   useDefaultBase(scope, base);
   // Each side shows its own range, whereas the API would give the base the candidate's.
   const baseRange = {

@@ -2,7 +2,7 @@ import { formatCount, formatShare, formatValue } from "../core/format";
 import { useQuery } from "../core/query";
 import type { FunctionRow } from "../core/replies";
 import { change, go, link, useRoute } from "../core/route";
-import { type Scope, type Selection, useSelection } from "../core/selection";
+import { collectorsMetric, type Scope, type Selection, useSelection } from "../core/selection";
 import { labelValue, productSelector, withLabels } from "../core/selector";
 import { functionLink } from "../flame/live";
 import { Swatch } from "../flame/look";
@@ -18,6 +18,10 @@ import { Welcome } from "./welcome";
 
 const SHOWN_PRODUCTS = 6;
 const HOTTEST_FUNCTIONS = 10;
+const TIMES = [
+  ["cpu", "CPU"],
+  ["blocked", "Blocked"],
+] as const;
 
 function Products({
   products,
@@ -69,7 +73,7 @@ function Products({
 }
 
 function Hottest({
-  selection: { scope, measure },
+  selection: { scope, summary, measure },
   product,
 }: {
   selection: Selection;
@@ -87,13 +91,23 @@ function Hottest({
           onChange={(trigger) => change({ q: withLabels(scope?.q ?? "", { trigger }) })}
         />
       )}
+      {summary.data?.metrics.blocked && (
+        <Choice
+          label="Metric"
+          options={TIMES}
+          value={measure.metric}
+          onChange={(metric) => change({ metric })}
+        />
+      )}
       <a href={link("explore", scope)}>Explore</a>
     </>
   );
   return (
     <Panel
       title="Hottest functions"
-      subtitle={measure.metric && `by their own ${measure.metric}`}
+      subtitle={
+        measure.metric && !summary.data?.metrics.blocked && `by their own ${measure.metric}`
+      }
       tools={tools}
     >
       <Loaded query={query}>
@@ -103,11 +117,20 @@ function Hottest({
             nameColumn(functionLink(scope)),
             {
               title: "Per profile",
+              hint: "In the function's own code",
               kind: "number",
               cell: (row) => formatValue(row.self / measure.profiles, unit),
             },
             { title: "Share", kind: "number", cell: (row) => formatShare(row.self, total) },
-            { title: "", cell: (row) => <Bar share={row.self / functions[0].self} kind="long" /> },
+            {
+              title: "",
+              cell: (row) => (
+                <Bar
+                  share={row.self / functions[0].self}
+                  kind={`long ${measure.metric === "blocked" ? "blocked" : ""}`}
+                />
+              ),
+            },
           ];
           return <Table columns={columns} rows={functions.filter((row) => row.self > 0)} />;
         }}
@@ -118,7 +141,7 @@ function Hottest({
 
 export function Overview() {
   const { q, from, until } = useRoute().parameters;
-  const selection = useSelection();
+  const selection = useSelection(collectorsMetric);
   const products = useQuery("labels/", { limit: SHOWN_PRODUCTS }, "product");
   const anonymous = useQuery("summary", { q: productSelector("") });
   const product =

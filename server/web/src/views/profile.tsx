@@ -7,7 +7,7 @@ import {
   formatValue,
 } from "../core/format";
 import { current, useQuery } from "../core/query";
-import type { Difference, Marker, Profile } from "../core/replies";
+import type { Difference, Profile } from "../core/replies";
 import { link, useRoute } from "../core/route";
 import { preferredMetric } from "../core/selection";
 import { withLabels } from "../core/selector";
@@ -20,9 +20,10 @@ import { changeClass } from "../parts/interval";
 import { LabelList } from "../parts/label-list";
 import { Empty, Loaded, Notes, Panel } from "../parts/panel";
 import { type Column, Table } from "../parts/table";
-import { chooseMarker, flowOf, type Model, modelOf } from "../timeline/model";
+import { chooseMarker, flowOf, modelOf } from "../timeline/model";
+import { useMovedTasks } from "../timeline/moved";
 import { markerLink, Timeline } from "../timeline/timeline";
-import { lateness, placeFlow } from "../timeline/tracks";
+import { type AnyMarker, lateness, placeFlow } from "../timeline/tracks";
 import { FlowSteps, MarkerFacts } from "./marker-detail";
 import { ProfileFlameGraph } from "./profile-flame";
 
@@ -45,6 +46,11 @@ function Heading({ profile }: { profile: Profile }) {
         <span class="subtitle">{formatMoment(profile.time)}</span>
         <LabelList labels={labels} except={["product", "version"]} />
         <div class="tools">
+          {labels.run && (
+            <a href={link("profiles", { q: withLabels("", { run: labels.run }) })}>
+              More of this run
+            </a>
+          )}
           {labels.install && (
             <a href={link("profiles", { q: withLabels("", { install: labels.install }) })}>
               More of this install
@@ -72,14 +78,14 @@ function Heading({ profile }: { profile: Profile }) {
   );
 }
 
-function LateTasks({ model: { late, profile } }: { model: Model }) {
-  const time = (title: string, key: (row: Marker) => number): Column<Marker> => ({
+function LateTasks({ late, profile }: { late: AnyMarker[]; profile: Profile }) {
+  const time = (title: string, key: (row: AnyMarker) => number): Column<AnyMarker> => ({
     title,
     kind: "number",
     key,
     cell: (row) => formatDuration(key(row)),
   });
-  const columns: Column<Marker>[] = [
+  const columns: Column<AnyMarker>[] = [
     {
       title: "Task",
       kind: "wide",
@@ -142,6 +148,9 @@ function Details({ profile }: { profile: Profile }) {
   const flowQuery = useQuery("flows/", flowId ? {} : undefined, flowId);
   const flow = useMemo(() => placeFlow(profile, current(flowQuery)), [profile, current(flowQuery)]);
 
+  const moved = useMovedTasks(profile);
+  const late = useMemo(() => [...model.late, ...moved], [model, moved]);
+
   const summary = useQuery("summary", { profile: id }).data;
   const metric = summary && preferredMetric(summary);
   const linkTo = functionLink({
@@ -156,7 +165,13 @@ function Details({ profile }: { profile: Profile }) {
       <Heading profile={profile} />
       <Panel title="Timeline" tools={<FlameSearch />}>
         {model.tracks.length ? (
-          <Timeline model={model} selected={selected} flow={flow} functionLink={linkTo} />
+          <Timeline
+            model={model}
+            selected={selected}
+            flow={flow}
+            moved={moved}
+            functionLink={linkTo}
+          />
         ) : (
           <Empty>This profile says how much, but not when: its samples have no times.</Empty>
         )}
@@ -164,7 +179,7 @@ function Details({ profile }: { profile: Profile }) {
       <div class="columns">
         {selected && <MarkerFacts model={model} marker={selected} />}
         {flowId && <FlowSteps query={flowQuery} />}
-        {model.late.length > 0 && <LateTasks model={model} />}
+        {late.length > 0 && <LateTasks late={late} profile={profile} />}
         <Peers id={id} metric={metric} />
       </div>
       <ProfileFlameGraph
