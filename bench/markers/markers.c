@@ -76,6 +76,33 @@ static NOT_INLINED void peer_loop(int count)
         peer_depth = peer_backtrace(frames, 4 * STACK_DEPTH);
 }
 
+static NOT_INLINED void call_deeper(loop *run)
+{
+    run(1);
+    BARRIER();
+}
+
+/* Every other call is one frame deeper, so that no stack is like the one before. */
+static NOT_INLINED void vary_depth(loop *run, int count)
+{
+    for (int i = 0; i < count; i++) {
+        if (i % 2)
+            run(1);
+        else
+            call_deeper(run);
+    }
+}
+
+static void varied_stack_loop(int count)
+{
+    vary_depth(stack_loop, count);
+}
+
+static void varied_peer_loop(int count)
+{
+    vary_depth(peer_loop, count);
+}
+
 /* Arithmetic, whose time is steadier than that of formatting text. */
 static NOT_INLINED void write_log(void)
 {
@@ -105,11 +132,29 @@ static NOT_INLINED void marked_log_loop(int count)
 
 static int padding_frames;
 
+static double time_loop(loop *run, int count, int frames);
+
+/* Frames of several sizes, so that no walker profits from meeting one address again and again. */
+#define PADDING(size)                                                                              \
+    static NOT_INLINED double pad_##size(loop *run, int count, int frames)                         \
+    {                                                                                              \
+        volatile double ns[size];                                                                  \
+        ns[0] = time_loop(run, count, frames);                                                     \
+        return ns[0];                                                                              \
+    }
+PADDING(1)
+PADDING(6)
+PADDING(20)
+PADDING(64)
+
 /* Nanoseconds a turn, with the loop at the bottom of `frames` more frames. */
 static NOT_INLINED double time_loop(loop *run, int count, int frames)
 {
+    static double (*const pads[])(loop *, int, int) = {pad_1, pad_6, pad_20, pad_64};
+
     if (frames > 0) {
-        double ns = time_loop(run, count, frames - 1);
+        double ns =
+            frames == 1 ? time_loop(run, count, 0) : pads[frames / 2 % 4](run, count, frames - 2);
 
         BARRIER();
         return ns;
@@ -187,6 +232,8 @@ int main(void)
     compare("a recorded marker with its stack", stack_loop, "unw_backtrace", peer_loop, STACK_BATCH,
             ROUNDS, DRAIN_PAUSE_US);
     printf("  (stacks of %d frames)\n", peer_depth);
+    compare("the same, never twice alike", varied_stack_loop, "unw_backtrace", varied_peer_loop,
+            STACK_BATCH, ROUNDS, DRAIN_PAUSE_US);
     fieldprof_markers_set_governor(1);
 
     log_steps = (int)MICROSECOND;

@@ -11,6 +11,7 @@
 #include <stdbool.h>
 
 #include "client/markers/ticks.h"
+#include "client/unwind/stack.h"
 
 /* 0.6%, which leaves the rest of 1% for the markers that are only counted. */
 #define GOVERNOR_TIME_PER_COST 160
@@ -26,6 +27,9 @@ struct governor {
     uint32_t weight;      /* 0 and 1 both keep every marker */
     uint16_t round;       /* in which the weight was set */
     bool exempt;          /* the site has carried a flow */
+
+    /* In the lanes' pool, where it may since have been overwritten. */
+    const struct stack *last_stack;
 
     /* Running counts. The thread writes the first two, and the reporter the others. */
     atomic_uint thinned;

@@ -137,15 +137,29 @@ ALWAYS_INLINE bool is_governed(void)
     return !atomic_load_explicit(&switches.no_governor, memory_order_relaxed);
 }
 
+/* A site mostly has the stack that it had before. Other chunks may be other threads' by now. */
+ALWAYS_INLINE void guess_stack(struct stack *stack, struct governor *governor)
+{
+    const struct stack *last = governor->last_stack;
+    bool is_at_hand = (uintptr_t)last - (uintptr_t)recorder.writer.chunk < CHUNK_BYTES;
+    uint32_t depth = is_at_hand ? least(last->depth, STACK_MOST_FRAMES) : 0;
+
+    if (depth)
+        memmove(stack->frames, last->frames, depth * sizeof *stack->frames);
+    stack->depth = depth;
+    governor->last_stack = stack;
+}
+
 /* The marker starts after the walk, whose cost is measured: it grows with the depth, and is
  * higher in cold code. */
-static bool send_with_stack(struct event head, const void *caller, uint64_t *cost)
+ALWAYS_INLINE bool send_with_stack(struct event head, const void *caller, uint64_t *cost)
 {
     struct event *event = lane_reserve(&recorder.writer, EVENT_WORDS + STACK_WORDS, false);
 
     if (!event)
         return false;
     recorder.walking_stack = true;
+    guess_stack((struct stack *)event_rest(event), &recorder.governors[head.site]);
     head.size = EVENT_WORDS +
                 capture_here(event_rest(event), STACK_LARGEST_SIZE, caller) / sizeof(uint64_t);
     recorder.walking_stack = false;
@@ -180,13 +194,6 @@ ALWAYS_INLINE bool start_marker(enum event_kind kind, uint16_t site, uint32_t we
     else
         governor->weight = 1;
     return sent;
-}
-
-/* Apart from the callers' own code, which then saves no registers for a marker that is thinned. */
-static __attribute__((noinline)) bool start_instant(uint16_t site, uint32_t weight,
-                                                    const void *caller)
-{
-    return start_marker(EVENT_INSTANT, site, weight, caller);
 }
 
 ALWAYS_INLINE bool wants_stack(int stack)
@@ -232,6 +239,16 @@ static void send_values(enum event_kind kind, uint16_t site, const struct fieldp
         governor_charge_events(&recorder.governors[site], value_count);
 }
 
+/* Apart from its caller, which then saves no registers for a marker that is thinned. */
+static __attribute__((noinline)) void send_instant(uint16_t site, uint32_t weight,
+                                                   const void *caller,
+                                                   const struct fieldprof_value *values,
+                                                   size_t value_count)
+{
+    if (start_marker(EVENT_INSTANT, site, weight, caller) && value_count)
+        send_values(EVENT_INSTANT_VALUE, site, values, value_count);
+}
+
 void fieldprof_mark_(struct fieldprof_site *site, int stack, const struct fieldprof_value *values,
                      size_t value_count)
 {
@@ -244,10 +261,9 @@ void fieldprof_mark_(struct fieldprof_site *site, int stack, const struct fieldp
 
     if (!weight)
         count(number, true, wants_stack(stack));
-    else if (start_instant(number, weight,
-                           wants_stack(stack) ? __builtin_return_address(0) : NULL) &&
-             value_count)
-        send_values(EVENT_INSTANT_VALUE, number, values, value_count);
+    else
+        send_instant(number, weight, wants_stack(stack) ? __builtin_return_address(0) : NULL,
+                     values, value_count);
 }
 
 /* Opens an interval. Returns it if there is more to do. */

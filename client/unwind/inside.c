@@ -89,6 +89,7 @@ void inside_prepare(struct walk *walk, struct registers registers, struct stack 
     walk->mapping = (struct mapping){0};
     walk->stack = stack;
     walk->capacity = capacity;
+    walk->guessed = 0;
     if (inside_stack_above(registers.sp))
         reader_trust(&walk->stack_memory, bounds.low, bounds.top);
 }
@@ -97,12 +98,14 @@ void inside_prepare(struct walk *walk, struct registers registers, struct stack 
 static void skip_to(struct walk *walk, uintptr_t return_address)
 {
     const unsigned most_own_frames = 8;
+    uint64_t first_guess = walk->stack->frames[0];
 
     for (unsigned i = 0; i < most_own_frames && walk->registers.pc != return_address; i++) {
         walk->capacity = 1;
         walk_run(walk);
         walk->stack->depth = 0;
     }
+    walk->stack->frames[0] = first_guess;
 }
 
 __attribute__((noinline)) size_t capture_here(void *record, size_t capacity,
@@ -118,10 +121,14 @@ __attribute__((noinline)) size_t capture_here(void *record, size_t capacity,
 
     if (!first_thread || capacity < STACK_SIZE_OF(1))
         return 0;
+
+    uint32_t guessed = stack->depth;
+
     inside_prepare(&walk, caller, stack, 0);
     walk.is_interrupted = false;
     skip_to(&walk, machine_plain_address((uintptr_t)return_address));
     walk.capacity = least((capacity - sizeof *stack) / sizeof(uint64_t), STACK_MOST_FRAMES);
+    walk.guessed = least(guessed, walk.capacity);
     walk_run(&walk);
     errno = saved_errno;
     return STACK_SIZE_OF(stack->depth);

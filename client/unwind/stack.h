@@ -45,7 +45,9 @@ static inline uint64_t frame_offset(uint64_t frame)
 /* Writes the caller's stack, from the frame that holds `return_address` outwards, as a struct
  * stack of at most `capacity` bytes. Takes no lock and allocates nothing. It makes system calls
  * only when the thread's stack is deeper than ever before, or is a coroutine's. Returns the bytes
- * written, a multiple of 8, or 0 if the reporter never started. */
+ * written, a multiple of 8, or 0 if the reporter never started.
+ *
+ * On entry the record is a guess, which may be empty or wrong. A right one saves time. */
 size_t capture_here(void *record, size_t capacity, const void *return_address);
 
 #endif

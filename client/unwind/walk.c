@@ -287,52 +287,113 @@ __attribute__((noinline)) static enum step step_unusually(struct walk *walk, uni
 
 static inline uintptr_t base_of(const struct registers *registers, union rule rule)
 {
-    if (rule.kind == RULE_FROM_SP)
+    if (__builtin_expect(rule.kind == RULE_FROM_SP, 1))
         return registers->sp;
     if (rule.kind == RULE_FROM_FP)
         return registers->fp;
     return rule.kind == RULE_FROM_SPARE ? registers->spare : 0;
 }
 
-/* Works on copies of the walk's state, which the compiler can keep in registers. */
-static enum step run_steps(struct walk *walk)
+static enum step take_any_step(struct walk *walk)
 {
-    struct registers registers = walk->registers;
-    bool is_interrupted = walk->is_interrupted;
+    uintptr_t address = walk_address(walk);
+    union rule rule = {.bits = RULE_MISSING};
+
+    if (enter_module(walk, address)) {
+        walk->stack->frames[walk->stack->depth++] = frame_at(walk, address);
+        rule = rule_at(walk, address, walk->is_interrupted);
+    } else if (address >= READER_BLOCK && !frame_module(address)) {
+        walk->stack->frames[walk->stack->depth++] = frame_of(0, address);
+    } else {
+        return STEP_FAILED;
+    }
+
+    uintptr_t base = base_of(&walk->registers, rule);
+
+    if (!base)
+        return step_unusually(walk, rule);
+    walk->is_interrupted = false;
+    return step_by_rule(walk, &walk->registers, base, rule);
+}
+
+/* Returns `value`. A step otherwise waits some 20 cycles for the one before, but with a right guess
+ * the processor predicts this branch and goes ahead. The asm keeps the compiler from undoing it. */
+static inline uint64_t prefer_guess(uint64_t value, uint64_t guess)
+{
+    uint64_t difference = value ^ guess;
+
+    __asm__("" : "+r"(difference));
+    if (__builtin_expect(!difference, 1))
+        return guess;
+    __asm__ __volatile__("");
+    return value;
+}
+
+/* Like reader_word(), for a window of at least a word, and without fetching. */
+static inline bool word_in_window(const struct reader *memory, uintptr_t address, uintptr_t *word)
+{
+    if (__builtin_expect(address - memory->low > memory->size - WORD, 0))
+        return false;
+    __builtin_memcpy(word, (const void *)(address + memory->shift), WORD);
+    return true;
+}
+
+/* Takes the steps that need no call, as nearly all do: from a return address in the current module,
+ * by a cached rule, within the reader's window. Returns whether it has left the module. */
+__attribute__((noinline)) static bool take_plain_steps(struct walk *walk)
+{
+    const struct reader memory = walk->stack_memory;
+    const uintptr_t lowest_pc = walk->mapping.code_low + 1;
+    const uintptr_t code_size = walk->mapping.code_size;
+    const uint64_t pc_to_frame = frame_at(walk, walk->mapping.code_low) - lowest_pc;
     uint64_t *next = walk->stack->frames + walk->stack->depth;
-    uint64_t *end = walk->stack->frames + walk->capacity;
-    enum step step = STEP_TAKEN;
+    const uint64_t *const end = walk->stack->frames + walk->capacity;
+    const uint64_t *const guess_end = walk->stack->frames + walk->guessed;
+    struct registers registers = walk->registers;
 
-    while (step == STEP_TAKEN && next < end) {
-        uintptr_t address = registers.pc - !is_interrupted;
-        union rule rule = {.kind = RULE_MISSING};
+    while (next < end && registers.pc - lowest_pc < code_size) {
+        uint64_t frame = registers.pc + pc_to_frame;
+        union rule rule;
 
-        if (enter_module(walk, address)) {
-            *next++ = frame_at(walk, address);
-            rule = rule_at(walk, address, is_interrupted);
-        } else if (address >= READER_BLOCK && !frame_module(address)) {
-            *next++ = frame_of(0, address);
-        } else {
-            step = STEP_FAILED;
+        if (__builtin_expect(next < guess_end, 1))
+            frame = prefer_guess(frame, *next);
+
+        uint64_t hash = scramble(frame);
+
+        if (!read_cached(&cache[hash >> (64 - CACHE_BITS)], hash, &rule) || !rule.return_words)
             break;
-        }
 
         uintptr_t base = base_of(&registers, rule);
+        struct registers caller = {.sp = base + (uintptr_t)rule.cfa_words * WORD,
+                                   .fp = registers.fp,
+                                   .spare = MACHINE_HAS_LINK_REGISTER ? 0 : registers.spare};
+        uintptr_t slot = caller.sp - (uintptr_t)rule.return_words * WORD;
 
-        if (base) {
-            step = step_by_rule(walk, &registers, base, rule);
-            is_interrupted = false;
-        } else {
-            walk->registers = registers;
-            walk->is_interrupted = is_interrupted;
-            step = step_unusually(walk, rule);
-            registers = walk->registers;
-            is_interrupted = walk->is_interrupted;
-        }
+        if (!base || caller.sp <= registers.sp || !word_in_window(&memory, slot, &caller.pc) ||
+            (rule.fp_words && !word_in_window(&memory, slot - rule.fp_words * WORD, &caller.fp)) ||
+            (!MACHINE_HAS_LINK_REGISTER && rule.spare_words &&
+             !word_in_window(&memory, slot - rule.spare_words * WORD, &caller.spare)))
+            break;
+        caller.pc = machine_plain_address(caller.pc);
+        registers = caller;
+        *next++ = frame;
     }
     walk->registers = registers;
-    walk->is_interrupted = is_interrupted;
     walk->stack->depth = next - walk->stack->frames;
+    return registers.pc - lowest_pc >= code_size;
+}
+
+static enum step run_steps(struct walk *walk)
+{
+    enum step step = STEP_TAKEN;
+
+    while (step == STEP_TAKEN && walk->stack->depth < walk->capacity) {
+        bool may_be_plain = !walk->is_interrupted && walk->stack_memory.size >= WORD &&
+                            enter_module(walk, walk_address(walk));
+
+        if (!(may_be_plain && take_plain_steps(walk)) && walk->stack->depth < walk->capacity)
+            step = take_any_step(walk);
+    }
     return step;
 }
 

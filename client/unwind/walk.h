@@ -20,6 +20,7 @@ struct walk {
     struct mapping mapping; /* of the latest frame that had one */
     struct stack *stack;
     uint32_t capacity;
+    uint32_t guessed; /* so many of the stack's frames hold a guess, which is only ever compared */
 };
 
 enum walk_result {
