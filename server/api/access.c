@@ -38,7 +38,7 @@ static const struct parameter upload_key_parameters[] = {
     {"rate", "N",
      "Profiles a second that it may send, in bursts of ten seconds' worth (default 2000; 0 for "
      "any)"},
-    {"max_body", "SIZE", "Its largest upload (default 8M), which may unpack to 16 times as much"},
+    {"max_body", "SIZE", "Its largest upload (default 8M), which may unpack to 8 times as much"},
     {"label_quota", "N",
      "New combinations of label values that it may bring in a day; further ones bypass the rollups "
      "(default 10000; 0 for any)"},

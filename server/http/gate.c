@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#define UNPACKED_PER_BODY_BYTE 16
+#define UNPACKED_PER_BODY_BYTE 8
 #define ADD_A_TOKEN "; to change that, run `fieldprof token add`"
 
 static enum MHD_Result note_forwarding(void *forwarded, enum MHD_ValueKind kind, const char *name,

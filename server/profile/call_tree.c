@@ -194,12 +194,6 @@ uint32_t call_tree_frame(struct call_tree *tree, const struct frame *frame)
  * which spares nine tenths of its memory and cache misses. */
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t frame)
 {
-    /* Most nodes come right after their parent. They are found there, and stay out of the index. */
-    if (parent + 1 == tree->node_count)
-        return call_tree_append_node(tree, parent, frame);
-    if (tree->nodes[parent + 1].parent == parent && tree->nodes[parent + 1].frame == frame)
-        return parent + 1;
-
     if (parent + 1 == tree->node_count)
         return call_tree_append_node(tree, parent, frame);
     if (tree->nodes[parent + 1].parent == parent && tree->nodes[parent + 1].frame == frame)
