@@ -165,7 +165,7 @@ static int by_importance(const void *left, const void *right)
     const struct change *a = left;
     const struct change *b = right;
 
-    return COMPARE(a->kind, b->kind) ?: COMPARE(b->rank, a->rank) ?: strcmp(a->name, b->name);
+    return COMPARE(a->kind, b->kind) ?: COMPARE(b->rank, a->rank) ?: COMPARE(b->first_call, a->first_call) ?: strcmp(a->name, b->name);
 }
 
 static void list_changes(struct diff *diff, const struct view *view,
@@ -186,6 +186,8 @@ static void list_changes(struct diff *diff, const struct view *view,
 
         if (measured[frame].of[MEASURE_TOTAL].samples == 0 || change.move == MOVE_UNNAMED)
             continue;
+        if (table_has_function(view->table, frame))
+            change.first_call = view->table->frame_calls[view->table->frame_starts[frame]];
         give_verdict(&change, &view->functions[frame], &blame[frame], diff->mix_adjusted);
         if (change.kind == CHANGE_CAUSE || !causes_only)
             g_array_append_val(diff->changes, change);

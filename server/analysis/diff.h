@@ -27,6 +27,7 @@ struct change {
     bool adjusted;     /* whether that differs from what was measured */
     double base_total; /* of the function, as judged */
     double rank;       /* among its kind, larger first */
+    uint32_t first_call; /* between equals, a callee goes before its caller */
     enum move_kind move;
     const char *moved_with; /* the other function of the move */
 };

@@ -164,7 +164,7 @@ void population_draw(const struct population *population, const struct program *
         size_t install = i < population->installs ? i : gsl_ran_discrete(random, by_use);
         g_autoptr(Profile) profile = draw_profile(&drawing, machines, install);
 
-        on_profile(profile, context);
+        on_profile(&profile, context);
     }
     gsl_ran_discrete_free(by_use);
     for (uint32_t i = 0; i < ACTIVITIES; i++) {
@@ -173,9 +173,9 @@ void population_draw(const struct population *population, const struct program *
     }
 }
 
-static void observe(struct profile *profile, void *observations)
+static void observe(struct profile **profile, void *observations)
 {
-    observations_add(observations, profile);
+    observations_add(observations, *profile);
 }
 
 struct observations *population_observe(const struct population *population,

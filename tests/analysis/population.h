@@ -21,9 +21,9 @@ struct population {
     int64_t day;         /* profiles start during the week from this one */
 };
 
-typedef void profile_callback(struct profile *profile, void *context);
+typedef void profile_callback(struct profile **profile, void *context);
 
-/* Each profile has the metric `cpu`, uses the program's tree, and lasts for the call. */
+/* Each profile has the metric `cpu`, and uses the program's tree. To keep it, set *profile to NULL. */
 void population_draw(const struct population *population, const struct program *program,
                      gsl_rng *random, profile_callback *on_profile, void *context);
 

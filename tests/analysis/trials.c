@@ -213,17 +213,17 @@ struct rate try_mix(const struct experiment *experiment)
     return result;
 }
 
-static void count_head(struct profile *profile, void *history)
+static void count_head(struct profile **profile, void *history)
 {
-    history_count(history, profile);
+    history_count(history, *profile);
 }
 
-static void keep_samples(struct profile *profile, void *history)
+static void keep_samples(struct profile **profile, void *history)
 {
-    struct observations *observations = history_place(history, profile);
+    struct observations *observations = history_place(history, *profile);
 
     if (observations)
-        observations_add(observations, profile);
+        observations_add(observations, *profile);
 }
 
 /* Each version has two weeks, and from `slow_week` on the slow program runs. */
