@@ -21,7 +21,7 @@
         .profiles = (runs), .installs = 1, .samples = 100                                          \
     }
 
-/* Large fleets get a tenth of the trials. */
+/* Large fleets get a quarter of the trials. */
 #define LARGE_FLEET 5000
 
 struct setting {
@@ -32,13 +32,6 @@ struct setting {
 
 static const struct setting large = {
     "10,000 of 2,500 installs", {FLEET(10000, 2500), FLEET(10000, 2500)}, false};
-static const struct setting large_paired = {
-    "10,000 of the same 2,500", {FLEET(10000, 2500), FLEET(10000, 2500)}, true};
-static const struct setting large_long = {
-    "10,000 of 2,500, 3,000 samples each",
-    {{.profiles = 10000, .installs = 2500, .samples = 3000, .slow_disks = 0.08},
-     {.profiles = 10000, .installs = 2500, .samples = 3000, .slow_disks = 0.08}},
-    false};
 static const struct setting medium = {
     "400 of 100 installs", {FLEET(400, 100), FLEET(400, 100)}, false};
 static const struct setting medium_paired = {
@@ -59,7 +52,7 @@ static struct experiment begin(struct experiment experiment, const struct settin
     experiment.sides[CANDIDATE] = setting->sides[CANDIDATE];
     experiment.same_installs = setting->same_installs;
     if (setting->sides[BASE].profiles > LARGE_FLEET)
-        experiment.trials = MAX(1, experiment.trials / 10);
+        experiment.trials = MAX(1, experiment.trials / 4);
     printf("%-36s %5zu trials", setting->name, experiment.trials);
     return experiment;
 }
@@ -99,12 +92,10 @@ static void detect(struct experiment common, const struct setting *setting, enum
 
 static void detection(struct experiment common)
 {
-    for (int measure = 0; measure < MEASURES; measure++) {
-        detect(common, &medium, measure, 0.01, 2);
+    for (int measure = 0; measure < MEASURES; measure++)
         detect(common, &large, measure, 0.01, 1.1);
-        detect(common, &large_paired, measure, 0.01, 1.1);
-    }
-    detect(common, &large_long, MEASURE_SELF, 0.01, 1.1);
+    for (int measure = 0; measure < MEASURES; measure++)
+        detect(common, &medium, measure, 0.01, 2);
 }
 
 static void moves(struct experiment common)

@@ -24,9 +24,9 @@ struct change {
     struct function_estimates measured;
     /* The same time with moves undone and the mix allowed for. The verdict rests on this. */
     struct estimate judged;
-    bool adjusted;     /* whether that differs from what was measured */
-    double base_total; /* of the function, as judged */
-    double rank;       /* among its kind, larger first */
+    bool adjusted;       /* whether that differs from what was measured */
+    double base_total;   /* of the function, as judged */
+    double rank;         /* among its kind, larger first */
     uint32_t first_call; /* between equals, a callee goes before its caller */
     enum move_kind move;
     const char *moved_with; /* the other function of the move */

@@ -25,14 +25,18 @@
 static void follow_tree(struct probe *probe, const struct call_tree *tree)
 {
     guint node = probe->holds->len;
+    guint frame = probe->meant->len;
 
+    g_byte_array_set_size(probe->meant, tree->frame_count);
+    for (; frame < tree->frame_count; frame++)
+        probe->meant->data[frame] = function_is_meant(probe->function, tree->frames[frame].name);
     g_byte_array_set_size(probe->holds, tree->node_count);
     for (; node < tree->node_count; node++) {
         guint8 *holds = probe->holds->data;
 
         holds[node] = node != ROOT_NODE &&
                       ((probe->measure == MEASURE_TOTAL && holds[tree->nodes[node].parent]) ||
-                       function_is_meant(probe->function, call_tree_frame_of(tree, node)->name));
+                       probe->meant->data[tree->nodes[node].frame]);
     }
 }
 

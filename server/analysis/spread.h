@@ -8,7 +8,9 @@
 struct probe {
     const char *function; /* NULL for all of the profile's time */
     enum measure measure;
-    GByteArray *holds; /* by node: whether its time is the function's. Starts empty. */
+    /* Both start empty. */
+    GByteArray *meant; /* by frame: whether it is the function */
+    GByteArray *holds; /* by node: whether its time is the function's */
 };
 
 /* Adds the profile, without its samples, and with the function's time as `watched`. Every profile

@@ -125,8 +125,9 @@ bool answer_spread(struct store *store, const struct api_request *request, struc
         return false;
 
     g_autoptr(Observations) observations = observations_new(OBSERVATIONS_BUDGET, 1);
+    g_autoptr(GByteArray) meant = g_byte_array_new();
     g_autoptr(GByteArray) holds = g_byte_array_new();
-    struct watching watching = {{function, self ? MEASURE_SELF : MEASURE_TOTAL, holds},
+    struct watching watching = {{function, self ? MEASURE_SELF : MEASURE_TOTAL, meant, holds},
                                 observations};
     struct reading reading = {function ? PARTS_SAMPLES : 0, wants, take, &watching};
 

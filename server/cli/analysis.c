@@ -1,5 +1,7 @@
 #include "server/cli/analysis.h"
 
+#include "server/profile/function_name.h"
+
 #include <math.h>
 
 /* The rows that people get unless they give --limit. */
@@ -27,6 +29,13 @@ void print_rest(const json_t *reply, const char *count, const char *list)
 bool member_is_true(const json_t *object, const char *name)
 {
     return json_is_true(json_object_get(object, name));
+}
+
+void append_function(GString *text, const char *name)
+{
+    g_autofree char *brief = function_brief(name ?: "");
+
+    g_string_append(text, brief);
 }
 
 struct readable readable_member(const json_t *object, const char *name, const char *unit)

@@ -21,6 +21,9 @@ void print_rest(const json_t *reply, const char *count, const char *list);
 
 bool member_is_true(const json_t *object, const char *name);
 
+/* Appends a function's name, or its outline if that is too long. */
+void append_function(GString *text, const char *name);
+
 /* A member in this unit. */
 struct readable readable_member(const json_t *object, const char *name, const char *unit);
 

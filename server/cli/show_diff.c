@@ -41,15 +41,18 @@ static void add_name_cell(struct table *table, const json_t *change, const char 
 {
     const json_t *moved = json_object_get(change, "moved");
     const json_t *adjusted = json_object_get(change, "adjusted");
-    g_autoptr(GString) text = g_string_new(name);
+    g_autoptr(GString) text = g_string_new(NULL);
 
+    append_function(text, name);
     if (g_str_equal(member_text(change, "measure"), "self") &&
         !json_equal(json_object_get(change, "self"), json_object_get(change, "total")))
         g_string_append(text, " (self)");
     if (moved) {
         g_autofree char *how = g_strdelimit(g_strdup(member_text(moved, "how")), "_", ' ');
 
-        g_string_append_printf(text, " (%s %s)", how, member_text(moved, "other"));
+        g_string_append_printf(text, " (%s ", how);
+        append_function(text, member_text(moved, "other"));
+        g_string_append_c(text, ')');
     }
     if (adjusted)
         g_string_append_printf(text, " (%s like for like)",
@@ -61,9 +64,10 @@ static void add_path_cell(struct table *table, const json_t *frames)
 {
     g_autoptr(GString) text = g_string_new(NULL);
 
-    for (size_t i = 0; i < json_array_size(frames); i++)
-        g_string_append_printf(text, "%s%s", i ? ";" : "",
-                               json_string_value(json_array_get(frames, i)));
+    for (size_t i = 0; i < json_array_size(frames); i++) {
+        g_string_append(text, i ? ";" : "");
+        append_function(text, json_string_value(json_array_get(frames, i)));
+    }
     table_cell(table, "%s", text->str);
 }
 
@@ -140,9 +144,10 @@ static void print_gate(const json_t *gate, bool enough_data)
         print_line(stdout, "PASS: no significant regression over %g%%.", over);
     for (size_t i = 0; i < MIN(json_array_size(failures), SHORT_TABLE); i++) {
         const json_t *failure = json_array_get(failures, i);
+        g_autoptr(GString) name = g_string_new(NULL);
 
-        print_line(stdout, "FAIL: %s regressed by %.1f%%, which is over %g%%.",
-                   json_string_value(json_object_get(failure, "name")) ?: "the total",
+        append_function(name, json_string_value(json_object_get(failure, "name")) ?: "the total");
+        print_line(stdout, "FAIL: %s regressed by %.1f%%, which is over %g%%.", name->str,
                    member_number(failure, "percent"), over);
     }
 }

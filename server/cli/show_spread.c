@@ -1,18 +1,29 @@
 #include "server/cli/analysis.h"
 
+#include "server/profile/function_name.h"
+
 #include <math.h>
 
 #define BAR_WIDTH 40
 #define SHOWN_BRANCHES 3
+/* Branches are shown as far as they fit in this. */
+#define LANDMARK_WIDTH 100
 
 static void add_landmark_cell(struct table *table, const json_t *landmark)
 {
     const json_t *branches = json_object_get(landmark, "branches");
-    g_autoptr(GString) text = g_string_new(member_text(landmark, "name"));
+    g_autoptr(GString) text = g_string_new(NULL);
 
+    append_function(text, member_text(landmark, "name"));
     for (size_t i = 0; i < MIN(json_array_size(branches), SHOWN_BRANCHES); i++) {
-        g_string_append_printf(text, "%s%s", i ? ", " : "  ->  ",
-                               member_text(json_array_get(branches, i), "name"));
+        gsize before = text->len;
+
+        g_string_append(text, i ? ", " : "  ->  ");
+        append_function(text, member_text(json_array_get(branches, i), "name"));
+        if (text->len > LANDMARK_WIDTH) {
+            g_string_append(g_string_truncate(text, before), i ? ", ..." : "");
+            break;
+        }
     }
     table_cell(table, "%s", text->str);
 }
@@ -136,7 +147,8 @@ void show_spread(struct invocation *invocation, const json_t *reply)
 
 static void add_difference_cells(struct table *table, const json_t *row, const char *unit)
 {
-    const char *name = json_string_value(json_object_get(row, "name"));
+    g_autofree char *name =
+        function_brief(json_string_value(json_object_get(row, "name")) ?: "[total]");
     const char *kind = member_text(row, "kind");
 
     table_cell(table, "%s", readable_change(row, "delta", unit).text);
@@ -146,7 +158,7 @@ static void add_difference_cells(struct table *table, const json_t *row, const c
                g_str_equal(kind, "none")    ? "-"
                : g_str_equal(kind, "cause") ? "unusual"
                                             : kind);
-    table_cell(table, "%s", name ?: "[total]");
+    table_cell(table, "%s", name);
 }
 
 void show_peers(struct invocation *invocation, const json_t *reply)
@@ -154,6 +166,7 @@ void show_peers(struct invocation *invocation, const json_t *reply)
     const json_t *rows = json_object_get(reply, "differences");
     const json_t *first = json_array_get(rows, 0);
     const char *unit = member_text(reply, "unit");
+    g_autofree char *name = function_brief(member_text(first, "name"));
 
     (void)invocation;
     print_line(stdout, "%s of %s against %s: %s", member_text(reply, "metric"),
@@ -164,8 +177,7 @@ void show_peers(struct invocation *invocation, const json_t *reply)
     if (member_integer(reply, "used") == 0)
         return;
     if (member_is_true(first, "significant"))
-        print_line(stdout, "%s in %s", readable_change(first, "delta", unit).text,
-                   member_text(first, "name"));
+        print_line(stdout, "%s in %s", readable_change(first, "delta", unit).text, name);
     else if (member_is_true(reply, "enough_data"))
         print_line(stdout, "No function stands out.");
 

@@ -23,7 +23,8 @@ struct population {
 
 typedef void profile_callback(struct profile **profile, void *context);
 
-/* Each profile has the metric `cpu`, and uses the program's tree. To keep it, set *profile to NULL. */
+/* Each profile has the metric `cpu`, and uses the program's tree. To keep it, set *profile to NULL.
+ */
 void population_draw(const struct population *population, const struct program *program,
                      gsl_rng *random, profile_callback *on_profile, void *context);
 

@@ -136,8 +136,8 @@ END_TEST
 
 START_TEST(addresses_of_one_build_are_compared)
 {
-    const json_t *reply =
-        compare("main;app+0x10 100,main;draw 100", "main;app+0x10 100,main;app+0x20 90,main;draw 100");
+    const json_t *reply = compare("main;app+0x10 100,main;draw 100",
+                                  "main;app+0x10 100,main;app+0x20 90,main;draw 100");
 
     assert_member(reply, "changes/0/name", "'app+0x20'");
     assert_member(reply, "changes/0/significant", "true");
@@ -185,8 +185,8 @@ END_TEST
 START_TEST(a_whole_run_counts_once)
 {
     for (int i = 0; i < 15; i++) {
-        g_autofree char *labels = g_strdup_printf(
-            "version=%d,install=ci,trigger=periodic,run=%d", i < 5 ? 1 : 2, i < 5 ? i : 5 + i % 5);
+        g_autofree char *labels = g_strdup_printf("version=%d,install=ci,trigger=periodic,run=%d",
+                                                  i < 5 ? 1 : 2, i < 5 ? i : 5 + i % 5);
 
         add_profile(labels, "main 500")->whole_run = true;
     }

@@ -25,7 +25,8 @@ START_TEST(a_landmark_branches_within_one_profile)
     expect_command(0, "load  ->  a, b", "fieldprof landmarks");
     expect_command(0, "Not enough data", "fieldprof landmarks version=none");
     expect_command(1, "min takes", "fieldprof landmarks --min -3");
-    expect_command(1, "the metric samples is not", "fieldprof landmarks --min 5ms --metric samples");
+    expect_command(1, "the metric samples is not",
+                   "fieldprof landmarks --min 5ms --metric samples");
 }
 END_TEST
 
@@ -45,7 +46,8 @@ END_TEST
 #define RANDOM_MINIMUM 150
 
 /* Adds 1 for each frame that the rule, as stated, makes a landmark of this profile. */
-static void count_by_the_rule(const struct call_tree *tree, const struct lane *lane, int64_t *counts)
+static void count_by_the_rule(const struct call_tree *tree, const struct lane *lane,
+                              int64_t *counts)
 {
     g_autofree int64_t *self = g_new0(int64_t, tree->node_count);
     g_autofree int *large_children = g_new0(int, tree->node_count);

@@ -21,7 +21,10 @@ static struct marker *add_marker(struct profile *profile, const char *name, doub
     return &g_array_index(profile->markers, struct marker, profile->markers->len - 1);
 }
 
-enum direction { IN, OUT };
+enum direction {
+    IN,
+    OUT
+};
 
 /* To the last marker. */
 static void add_end(struct profile *profile, enum direction direction, uint64_t flow)

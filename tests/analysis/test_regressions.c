@@ -4,9 +4,10 @@
 START_TEST(versions_have_an_order)
 {
     static const char *const ordered[] = {
-        "0.9",  "1.2",    "v1.9",   "1.10-alpha", "1.10-beta2", "1.10-beta10", "1.10-rc1",
-        "1.10", "1.10-2", "1.10.1", "1.10.1b",    "2.0~git1",   "2.0",         "2024.01.31",
-        "2024.2", "99999999999999999999999"};
+        "0.9",        "1.2",         "v1.9",     "1.10-alpha",
+        "1.10-beta2", "1.10-beta10", "1.10-rc1", "1.10",
+        "1.10-2",     "1.10.1",      "1.10.1b",  "2.0~git1",
+        "2.0",        "2024.01.31",  "2024.2",   "99999999999999999999999"};
 
     for (size_t i = 0; i < G_N_ELEMENTS(ordered); i++) {
         for (size_t j = 0; j < G_N_ELEMENTS(ordered); j++) {
@@ -101,9 +102,10 @@ START_TEST(imported_files_are_surveyed_beside_reporters)
 {
     add_runs(3, "product=native,version=1", "main 100");
     save_profiles();
-    shell_ok("for i in 1 2 3 4; do for v in 1 2; do echo \"main;slow ${v}0$i\" >$v.$i.folded; done; "
-             "done; fieldprof import --product script --version 1 1.*.folded && "
-             "fieldprof import --product script --version 2 2.*.folded");
+    shell_ok(
+        "for i in 1 2 3 4; do for v in 1 2; do echo \"main;slow ${v}0$i\" >$v.$i.folded; done; "
+        "done; fieldprof import --product script --version 1 1.*.folded && "
+        "fieldprof import --product script --version 2 2.*.folded");
 
     const json_t *reply = ask("regressions");
 

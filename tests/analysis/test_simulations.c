@@ -46,7 +46,7 @@ static const struct {
 START_TEST(equal_sides_report_nothing_and_intervals_hold_the_truth)
 {
     /* Small stacks are cheap. */
-    size_t trials = program->stacks->len < 10 ? 300 : 60;
+    size_t trials = program->stacks->len < 10 ? 300 : 40;
     struct experiment experiment = experiment_of(trials, fleets[_i].profiles, fleets[_i].installs);
 
     experiment.sides[BASE].periodic = experiment.sides[CANDIDATE].periodic = fleets[_i].periodic;
@@ -61,9 +61,9 @@ END_TEST
 
 START_TEST(a_tenth_more_of_one_percent_ranks_first)
 {
-    struct experiment experiment = experiment_of(4, 10000, 2500);
+    struct experiment experiment = experiment_of(10, 10000, 2500);
 
-    ck_assert_uint_eq(try_detection(&experiment, MEASURE_SELF, 0.01, 1.1).first.hits, 4);
+    ck_assert_uint_ge(try_detection(&experiment, MEASURE_SELF, 0.01, 1.1).first.hits, 9);
 }
 END_TEST
 

@@ -51,7 +51,8 @@ START_TEST(outliers_share_a_label)
     assert_member(reply, "outliers/0/value", "900000000");
     assert_member(reply, "shared_labels",
                   "[{'label':'disk','value':'hdd','outliers':0.9,'rest':0.08}]");
-    expect_command(0, "disk=hdd: 90% of outliers, 8% of the rest", "fieldprof spread wait_for_disk");
+    expect_command(0, "disk=hdd: 90% of outliers, 8% of the rest",
+                   "fieldprof spread wait_for_disk");
 
     reply = ask("peers " FIRST_ID);
     assert_member(reply, "profiles", "109");
@@ -100,8 +101,8 @@ START_TEST(varied_machines_are_not_outliers)
 {
     g_autoptr(Program) program = small_program();
 
-    add_population(&(struct population){.profiles = 1000, .installs = 500, .samples = 100},
-                   program, 1);
+    add_population(&(struct population){.profiles = 1000, .installs = 500, .samples = 100}, program,
+                   1);
     ck_assert_int_le(member_integer(ask("spread wait_for_disk"), "outlier_count"), 1);
 }
 END_TEST
