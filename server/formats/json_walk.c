@@ -186,6 +186,8 @@ bool looks_like_json(const struct input *input)
 {
     struct span text = span_trim((struct span){input->data, input->data + input->size});
 
+    while (span_starts_with(text, "//") && span_contains(text, '\n'))
+        text = span_trim((struct span){memchr(text.start, '\n', span_length(text)), text.end});
     if (span_starts_with(text, "["))
         text = span_trim((struct span){text.start + 1, text.end});
     /* A folded stack may start with a brace too, as in "{main}". */

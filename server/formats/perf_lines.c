@@ -59,9 +59,18 @@ static bool parse_fields(struct span rest, struct perf_header *header)
                        span_number((struct span){word.start, word.end - 1}, &header->seconds);
     if (!has_thread && !header->has_time)
         return false;
+
+    const char *time_end = word.end;
+
     if (header->has_time)
         word = span_take_first_word(&rest);
-    header->has_period = is_integer(word) && span_number(word, &header->period);
+
+    /* With no event between them, only its padding tells an address from a period. */
+    struct span following = rest;
+    bool is_address = word.end - time_end > MAX_ADDRESS_DIGITS && span_length(rest) > 0 &&
+                      !ends_with(span_take_first_word(&following), ':');
+
+    header->has_period = !is_address && is_integer(word) && span_number(word, &header->period);
     if (header->has_period)
         word = span_take_first_word(&rest);
     header->event = (struct span){word.start, word.start};

@@ -60,7 +60,12 @@ bool perf_recognize(const struct input *input)
             (frame.has_module_field || (*line.start == '\t' && !perf_parse_header(text, &header))))
             return true;
         after_header = perf_parse_header(text, &header) && !span_contains(header.command, ';');
-        if (after_header && header.has_time && span_length(header.event) > 0)
+        if (after_header && header.has_time &&
+            (span_length(header.event) > 0 || perf_parse_frame(header.rest, &frame)))
+            return true;
+        /* Frames alone can't be read, but this reader can say why. */
+        if (*line.start == '\t' && perf_parse_frame(text, &frame) &&
+            !span_number(span_take_last_word(&text), &(double){0}))
             return true;
         seen++;
     }
@@ -123,7 +128,8 @@ static bool finish_sample(struct perf *perf, GError **error)
         return true;
     if (!(fabs(time_ns) <= MAX_TOTAL && header->period >= 0 && header->period <= MAX_TOTAL))
         return refuse(error, ERROR_BAD_INPUT, "the time or period of a sample is out of range");
-    if (perf->stack->len == 0 && perf_parse_frame(header->rest, &frame) && frame.has_module_field)
+    if (perf->stack->len == 0 && perf_parse_frame(header->rest, &frame) &&
+        (frame.has_module_field || span_length(header->event) == 0))
         add_frames(perf, &frame, perf->stack);
     for (guint i = perf->stack->len; i-- > 0;)
         node = call_tree_child(profile->tree, node, g_array_index(perf->stack, uint32_t, i));
@@ -244,7 +250,9 @@ static const struct known_line *find_known(const struct perf *perf, struct span 
 static bool push_frames(struct perf *perf, const struct known_line *known, GError **error)
 {
     if (!perf->pending)
-        return refuse(error, ERROR_BAD_INPUT, "a frame has no sample's header above it");
+        return refuse(
+            error, ERROR_BAD_INPUT,
+            "a frame has no sample's header above it, with the fields comm and tid or time");
     g_array_append_vals(perf->stack, &g_array_index(perf->line_frames, uint32_t, known->first),
                         known->count);
     return perf->stack->len <= MAX_STACK_DEPTH ||
@@ -308,7 +316,7 @@ static bool read_line(struct perf *perf, const struct lines *lines, struct span 
                           "the header \"%.*s\" is cut short: it has no time", SPAN_QUOTED(text));
         return begin_sample(perf, &header, error);
     }
-    if (is_frame && (perf->lane || frame.has_module_field))
+    if (is_frame && (perf->lane || frame.has_module_field || *line.start == '\t'))
         return read_frame(perf, text, hash, &frame, error);
     if (is_source_line(perf, line, text) || span_starts_with(text, "PERF_RECORD_"))
         return true;

@@ -17,7 +17,7 @@ static inline void fuzz_read_back(GBytes *written)
     g_autoptr(GError) error = NULL;
     g_autoptr(Import) import = bytes ? import_read(bytes, NULL, 0, &error) : NULL;
 
-    if (error)
+    if (bytes && !import)
         g_error("our own output was refused: %s", error->message);
 }
 

@@ -41,6 +41,7 @@ START_TEST(the_old_format_has_timestamps)
 
 static const char *const quirks[] = {
     "{" TREE "," SAMPLES "}",
+    "// saved by hand\n{" TREE "," SAMPLES "}",
     "{" SAMPLES ",'x':{'nodes':[[]]},'startTime':0,'endTime':3000," TREE "}",
     "{'nodes':[" ROOT "}," B ",'parent':2}," A ",'parent':1}]," SAMPLES "}",
     "{" TREE ",'samples':[2,3,3],'startTime':1000,'endTime':4000}",

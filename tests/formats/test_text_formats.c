@@ -77,6 +77,7 @@ static const char *const damaged[][2] = {
     {HEADER "\t10 f (/app)\n\t20 ma", "line 3: the frame \"20 ma\" is cut short"},
     {HEADER "\t10 f (/app)\n\napp 1", "line 4: the header \"app 1\" is cut short"},
     {HEADER "\t10 f (/app)\n!?\n", "line 3: \"!?\" is neither"},
+    {"app\n\t10 f\n\t20 main\n", "line 2: a frame has no sample's header"},
     {"\t10 f (/app)\n\n" HEADER, "line 1: a frame has no sample's header"},
 };
 
@@ -118,6 +119,14 @@ START_TEST(perf_reads_other_choices_of_fields)
     assert_stacks(profile, "samples", "main;f 1\n");
 }
 
+START_TEST(perf_reads_samples_without_a_stack_or_an_event)
+{
+    g_autoptr(Profile) profile = read_text("app 7/8 5.25:            401136 f (/app)\n"
+                                           "app 7/8 5.50:     250000            401200 g\n");
+
+    assert_stacks(profile, "samples", "f 1\ng 1\n");
+}
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("text formats");
@@ -130,5 +139,6 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, damage_is_refused_with_its_line, 0, G_N_ELEMENTS(damaged));
     tcase_add_test(tests, perf_keeps_events_apart);
     tcase_add_loop_test(tests, perf_reads_other_choices_of_fields, 0, G_N_ELEMENTS(perf_layouts));
+    tcase_add_test(tests, perf_reads_samples_without_a_stack_or_an_event);
     return suite;
 }
