@@ -9,6 +9,7 @@ reporter_sources = \
 	client/own_library.c client/own_library.h \
 	client/own_thread.c client/own_thread.h \
 	client/profile/accounting.c client/profile/accounting.h \
+	client/profile/aliases.c client/profile/aliases.h \
 	client/profile/code_name.c \
 	client/profile/encode.c client/profile/encode.h \
 	client/profile/generated_code.c client/profile/generated_code.h \

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "client/base/clock.h"
+#include "client/profile/aliases.h"
 #include "client/profile/generated_code.h"
 
 /* 16 MB of each. 30 s of a compiler at 100 Hz make 3,000 samples and 40,000 nodes. */
@@ -80,7 +81,7 @@ static uint64_t name_generated(struct window *window, uint64_t address, uint64_t
     size_t size = generated_code_name(address, time_ns, name);
     uint32_t number = size ? strings_add(&window->code_names, name, size) : 0;
 
-    return number ? frame_of(NAMED_CODE_MODULE, number) : address;
+    return number ? frame_of(NAMED_CODE_MODULE, number) : aliases_frame(address);
 }
 
 uint32_t window_node(struct window *window, const struct stack *stack, uint64_t time_ns)

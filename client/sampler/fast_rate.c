@@ -15,7 +15,7 @@
 
 #define LONGEST_IDLENESS SECOND
 #define CALM_AFTER_UNLOADING SECOND
-#define CALM_AFTER_OVERFLOW (5 * SECOND)
+#define CALM_AFTER_OVERFLOW SECOND
 
 /* One walk in this many may fail before the thread is given larger copies, or none. */
 #define TOLERATED_FAILURES 200
@@ -96,16 +96,27 @@ void fast_rate_offer(uint32_t id)
     thread->has_fast_rate = true;
 }
 
-/* Returns false if the thread needs another way of sampling. */
+static bool is_in_our_handler(const struct event *event, const struct perf_sample *sample)
+{
+    uintptr_t sp = sample->copy.registers.values[DWARF_SP];
+
+    return sp - (uintptr_t)event->thread->signal_stack < sizeof(struct signal_stack);
+}
+
+/* Returns false if the thread needs another way of sampling. The fault of a failed walk is likely
+ * the copy's, so its time is left unsampled. */
 static bool add_copy(struct window *window, struct event *event, const struct perf_sample *sample)
 {
-    const struct stack *stack = outside_walk_copy(&sample->copy, sample->bytes, NULL);
-
     event->latest_ns = sample->time_ns;
     event->unseen_ns -= (int64_t)period_ns;
+    if (is_in_our_handler(event, sample))
+        return true;
+
+    const struct stack *stack = outside_walk_copy(&sample->copy, sample->bytes, NULL);
+
     event->walks++;
-    if (stack->root == STACK_INCOMPLETE && ++event->failures * TOLERATED_FAILURES > event->walks)
-        return false;
+    if (stack->root == STACK_INCOMPLETE)
+        return ++event->failures * TOLERATED_FAILURES <= event->walks;
     if (unloaded_ns < sample->time_ns)
         window_add_sample(window, event->id,
                           (struct sample){.time_ns = sample->time_ns,
@@ -135,7 +146,7 @@ uint64_t fast_rate_remainder(struct window *window, const struct sample_record *
             event = candidate;
     if (event)
         drain_event(window, event, record->time_ns);
-    if (!event || event->level_steps || event->ring.lost)
+    if (!event || event->level_steps || event->ring.was_full)
         return least(record->weight_ns, tick_ns());
     event->unseen_ns += (int64_t)record->weight_ns;
 
@@ -143,14 +154,6 @@ uint64_t fast_rate_remainder(struct window *window, const struct sample_record *
 
     event->unseen_ns -= (int64_t)weight_ns;
     return weight_ns;
-}
-
-/* The reporter's thread was kept from the ring, and may be again. */
-static void count_overflow(struct event *event, uint64_t now)
-{
-    event->thread->dropped_samples += event->ring.lost;
-    event->thread->dropped_ns += event->ring.lost * period_ns;
-    not_before_ns = now + CALM_AFTER_OVERFLOW;
 }
 
 uint64_t fast_rate_drain(struct window *window, uint64_t until_ns)
@@ -168,10 +171,11 @@ uint64_t fast_rate_drain(struct window *window, uint64_t until_ns)
         uint64_t now = now_ns();
 
         event->thread->fast_rate_level += event->level_steps;
-        if (event->ring.lost)
-            count_overflow(event, now);
-        if (event->level_steps || event->ring.lost || now - event->latest_ns > LONGEST_IDLENESS ||
-            now - unloaded_ns < CALM_AFTER_UNLOADING)
+        /* The reporter's thread was kept from the ring, and may be again. */
+        if (event->ring.was_full)
+            not_before_ns = now + CALM_AFTER_OVERFLOW;
+        if (event->level_steps || event->ring.was_full ||
+            now - event->latest_ns > LONGEST_IDLENESS || now - unloaded_ns < CALM_AFTER_UNLOADING)
             close_event(event);
         pause_ns = PERIODS_BETWEEN_DRAINS * period_ns;
     }

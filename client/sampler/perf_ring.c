@@ -79,8 +79,11 @@ static bool parse_sample(const uint64_t *words, struct perf_sample *sample)
 
 bool perf_ring_next(struct perf_ring *ring, uint64_t until_ns, struct perf_sample *sample)
 {
+    uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+
+    ring->was_full |= head - ring->page->data_tail + sizeof joined > ring->page->data_size;
     __atomic_store_n(&ring->page->data_tail, ring->position, __ATOMIC_RELEASE);
-    while (ring->position < __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE)) {
+    while (ring->position < head) {
         const struct perf_event_header *header = record_at(ring);
         const uint64_t *words = (const uint64_t *)(header + 1);
         bool is_sample = header->type == PERF_RECORD_SAMPLE && parse_sample(words, sample);
@@ -90,8 +93,6 @@ bool perf_ring_next(struct perf_ring *ring, uint64_t until_ns, struct perf_sampl
         ring->position += header->size;
         if (is_sample)
             return true;
-        if (header->type == PERF_RECORD_LOST)
-            ring->lost += words[1];
     }
     return false;
 }

@@ -13,7 +13,7 @@ struct perf_ring {
     struct perf_event_mmap_page *page;
     size_t mapped_bytes;
     uint64_t position;
-    uint64_t lost; /* samples for which there was no room */
+    bool was_full; /* so that samples may have been lost */
 };
 
 struct perf_sample {

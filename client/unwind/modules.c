@@ -151,7 +151,7 @@ void modules_start(void)
     permanent_count = count;
 }
 
-static const struct mapping *find_permanent(uintptr_t address)
+const struct mapping *modules_find_permanent(uintptr_t address)
 {
     const struct mapping *first = permanent;
 
@@ -218,7 +218,7 @@ static uint32_t identify(const struct dl_find_object *object, struct reader *mem
 bool modules_find(uintptr_t address, enum vantage vantage, struct reader *memory,
                   struct mapping *mapping)
 {
-    const struct mapping *known = find_permanent(address);
+    const struct mapping *known = modules_find_permanent(address);
     struct dl_find_object object;
 
     if (known) {

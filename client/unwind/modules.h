@@ -65,6 +65,9 @@ void modules_start(void);
 bool modules_find(uintptr_t address, enum vantage vantage, struct reader *memory,
                   struct mapping *mapping);
 
+/* SIGNAL CONTEXT. The same, among those that can never be unloaded. NULL if there is none. */
+const struct mapping *modules_find_permanent(uintptr_t address);
+
 /* SIGNAL CONTEXT. Points the reader at a part of the module, if that can be read in place. */
 static inline void mapping_expose(const struct mapping *mapping, struct address_range range,
                                   struct reader *memory)

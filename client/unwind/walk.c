@@ -225,7 +225,9 @@ static bool is_frameless_caller(struct walk *walk, uintptr_t return_address)
 
     switch (walk_call_before(walk, return_address, &target)) {
     case CALL_DIRECT:
-        return (pc - target < LONGEST_UNTABLED_FUNCTION && !has_table(walk, target)) ||
+        /* lld writes no table for its linkage stubs. */
+        return machine_follow_stub(&walk->module_memory, pc) != pc ||
+               (pc - target < LONGEST_UNTABLED_FUNCTION && !has_table(walk, target)) ||
                (MACHINE_HAS_LINK_REGISTER && has_table(walk, return_address - 1));
     case CALL_INDIRECT:
         return has_table(walk, return_address - 1);

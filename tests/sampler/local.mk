@@ -14,7 +14,7 @@ endif
 # These check the plain build's files and its preloaded library, which no sanitizer changes.
 if !SANITIZED
 check_PROGRAMS += tests/sampler/guest_static
-sampler_tests += tests/sampler/test_programs tests/sampler/walks
+sampler_tests += tests/sampler/test_programs tests/sampler/walks tests/sampler/walks_lld
 TESTS += tests/sampler/aarch64.sh tests/sampler/library.sh
 endif
 
@@ -32,6 +32,10 @@ tests_sampler_guest_static_LDADD = libreporter.la $(PROTOBUF_C_LIBS)
 tests_sampler_walks_SOURCES = tests/sampler/walks.c
 tests_sampler_walks_LDADD = libreporter.la $(PROTOBUF_C_LIBS)
 tests_sampler_walks_LDFLAGS = $(AM_LDFLAGS) -Wl,-z,lazy
+# Its linkage stubs have no unwind table.
+tests_sampler_walks_lld_SOURCES = $(tests_sampler_walks_SOURCES)
+tests_sampler_walks_lld_LDADD = $(tests_sampler_walks_LDADD)
+tests_sampler_walks_lld_LDFLAGS = $(AM_LDFLAGS) -Wc,-fuse-ld=lld -Wl,-z,now
 
 sampler_test_sources = tests/sampler/support.c tests/sampler/support.h
 tests_sampler_test_control_SOURCES = tests/sampler/test_control.c $(sampler_test_sources)

@@ -55,6 +55,8 @@ START_TEST(nodes_javascript_and_native_frames_interleave)
         "while (process.cpuUsage().user < 1.5e6) work();'; rm /tmp/perf-$(cat pid).map");
     ck_assert_double_ge(complete_share("thread=main"), 0.99);
     ck_assert_double_gt(time_of("cpu", "stack GLOB '*node::Start*work *Json*revive *'"), 0);
+    ck_assert_double_lt(time_of("cpu", "function = '[generated code]'"),
+                        0.02 * time_of("cpu", ALL));
 }
 END_TEST
 
