@@ -13,6 +13,7 @@
 
 #define MOST_VALUES 8192
 #define THREADS 8
+#define LONGEST_PAUSE (MILLISECOND / 4)
 
 static const char usage[] =
     "usage: workload pause TICKS      prints the median of each tick's longest pause, in ns\n"
@@ -44,13 +45,15 @@ static struct timespec tick(void)
     return length;
 }
 
-/* A thread that does nothing but read the clock sees every interruption as a gap. */
+/* A thread that does nothing but read the clock sees every interruption as a gap. A tick in which
+ * it lost the core is measured again. */
 static void find_pauses(void)
 {
     uint64_t tick_ns = timespec_ns(tick());
     uint64_t before = now_ns();
 
-    for (unsigned i = 0; i < amount; i++) {
+    for (unsigned i = 0; i < amount; i += values[i] < LONGEST_PAUSE) {
+        values[i] = 0;
         for (uint64_t end = before + tick_ns; before < end;) {
             uint64_t now = now_ns();
 
