@@ -22,13 +22,13 @@
 
 /* The reporter's view of one lane. */
 struct reader {
+    uint64_t last_ns;
+    uint64_t checked_alive_ns;
     uint32_t thread;
     uint32_t position;
     uint32_t generation;
     uint32_t deepest;
     uint32_t last_instant; /* valid only until the next record is added or the log is swept */
-    uint64_t last_ns;
-    uint64_t checked_alive_ns;
     uint32_t open[LANE_DEPTH_LIMIT + 1]; /* by depth */
 };
 

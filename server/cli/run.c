@@ -69,9 +69,14 @@ static void print_summary(struct client *client, const struct run_delivery *deli
                "CPU %s (the kernel counted %s, with the reporter's own), blocked %s, idle %s",
                metric_total(summary, "cpu").text, readable_value(end->cpu_ns, UNIT_TIME).text,
                metric_total(summary, "blocked").text, metric_total(summary, "idle").text);
-    if (json_array_size(json_object_get(functions, "functions")))
+    if (member_number(functions, "total") >
+        member_number(json_object_get(summary, "quality"), "unsampled")) {
         print_functions(stderr, functions);
-    print_quality(stderr, summary);
+        print_quality(stderr, summary);
+    } else {
+        print_line(stderr, "That is too little CPU time for a sample. For its waits: fieldprof top "
+                           "--metric blocked");
+    }
     print_line(stderr, "To select this run: '%s'", selector);
 }
 
@@ -105,7 +110,7 @@ static void report(const struct invocation *invocation, const char *destination,
     deliver_earlier_runs(client, destination, quiet);
     if (!delivery.profiles)
         print_notice("%s gave no profile: it is statically linked or set-user-id, it was killed "
-                     "within its first second, or FIELDPROF_DISABLE is set",
+                     "within its first second, or a FIELDPROF_ variable kept the reporter off",
                      invocation->arguments[0]);
     else if (!quiet)
         print_summary(client, &delivery, end);

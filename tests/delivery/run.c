@@ -126,7 +126,7 @@ START_TEST(an_offline_profile_arrives_later_and_counts_once)
              " perl -e 'select undef, undef, undef, 0.05 while @{[glob q(spool/*/*/*.fpu)]}'");
     ck_assert_double_eq(profiles_in("version=offline"), 1);
 
-    g_autofree char *said = shell_output(FLUSH " --spool copy");
+    g_autofree char *said = shell_output(FLUSH " --spool copy --url %s", collector->url);
 
     ck_assert(g_str_has_prefix(said, "1 delivered"));
     ck_assert_double_eq(profiles_in("version=offline"), 1);

@@ -117,11 +117,12 @@ START_TEST(a_kill_at_any_moment_loses_nothing_that_was_spooled)
         unsigned before = *done;
         pid_t child = fork();
 
-        for (uint32_t number = round * 100; child == 0; number++) {
-            checkpoint(number, 1);
-            submit(number, 2, 30000);
-            if (++*done - before == 99)
-                pause();
+        if (child == 0) {
+            for (uint32_t number = round * 100; *done - before < 99; number++, ++*done) {
+                checkpoint(number, 1);
+                submit(number, 2, 30000);
+            }
+            pause();
         }
         while (*done == before)
             g_usleep(50);
