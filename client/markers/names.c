@@ -36,7 +36,7 @@ uint32_t names_number(struct names *names, const char *bytes, size_t size)
 {
     uint32_t stored = 0;
 
-    for (size_t i = XXH32(bytes, size, 0);; i++) {
+    for (size_t i = XXH3_64bits(bytes, size);; i++) {
         _Atomic uint16_t *bucket = &names->buckets[i % NAMES_BUCKET_COUNT];
         uint16_t number = *bucket;
 
