@@ -35,6 +35,7 @@ enum {
 };
 
 static struct import hooks[HOOK_COUNT];
+static bool is_hooked;
 static bool was_forked;
 static void (*resume_in_child)(void);
 static _Thread_local bool is_in_fork_hook;
@@ -220,20 +221,14 @@ void lifetime_watch(void (*resume)(void))
 /* A forked child may have caught the loader's lock taken, so it makes do with what it inherited. */
 void lifetime_hook(void)
 {
-    if (!was_forked)
+    if (!is_hooked && !was_forked)
         imports_redirect(hooks, HOOK_COUNT);
-}
-
-void lifetime_hook_again(void)
-{
-    if (loader_gate_enter(true)) {
-        lifetime_hook();
-        loader_gate_leave();
-    }
+    is_hooked = true;
 }
 
 void lifetime_unhook(void)
 {
-    if (!was_forked)
+    if (is_hooked && !was_forked)
         imports_restore(hooks, HOOK_COUNT);
+    is_hooked = false;
 }

@@ -11,7 +11,4 @@ void lifetime_watch(void (*resume)(void));
 void lifetime_hook(void);
 void lifetime_unhook(void);
 
-/* On the reporter's thread: does the same for the modules that were loaded since. */
-void lifetime_hook_again(void);
-
 #endif

@@ -6,7 +6,6 @@
 #include "client/markers/hooks.h"
 #include "client/profile/encode.h"
 #include "client/profile/perf_map.h"
-#include "client/reporter/lifetime.h"
 #include "client/reporter/plan.h"
 #include "client/reporter/run_notes.h"
 #include "client/reporter/wishes.h"
@@ -158,9 +157,8 @@ static void follow(struct plan plan, struct moment from)
     state.checkpoint_ns = now_ns();
     random_id(state.id, sizeof state.id);
     markers_record(true);
-    sampler_start(&window,
-                  (struct sampling){plan.period_ns, wishes.config.sees_waits,
-                                    wishes.config.is_under_run, from.cpu_ns, lifetime_hook_again});
+    sampler_start(&window, (struct sampling){plan.period_ns, wishes.config.sees_waits,
+                                             wishes.config.is_under_run, from.cpu_ns});
 }
 
 /* The first window reaches back to the start of the process, and counts the CPU time that went by

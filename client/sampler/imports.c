@@ -23,12 +23,7 @@ struct job {
     struct import *imports;
     size_t count;
     bool restores;
-    unsigned long long loads; /* 0 if some module had to be left for later */
-    bool has_begun;
 };
-
-/* The loader's count of loads, when all modules were last redirected. */
-static unsigned long long redirected_loads;
 
 struct image {
     uintptr_t bias;
@@ -177,19 +172,13 @@ static void visit_dynamic_section(const struct job *job, struct image *image,
                           values[DT_RELASZ] / sizeof(Elf64_Rela) - relative_count);
 }
 
-static int visit_module(struct dl_phdr_info *info, size_t size, void *job_pointer)
+static int visit_module(struct dl_phdr_info *info, size_t size, void *job)
 {
-    struct job *job = job_pointer;
     struct image image = {.bias = info->dlpi_addr};
     struct dl_find_object object;
     Elf64_Dyn *dynamic = NULL;
 
     (void)size;
-    if (!job->has_begun)
-        job->loads = info->dlpi_adds;
-    job->has_begun = true;
-    if (!job->restores && info->dlpi_adds == redirected_loads)
-        return 1;
     for (const Elf64_Phdr *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
          segment++) {
         uintptr_t start = image.bias + segment->p_vaddr;
@@ -208,8 +197,6 @@ static int visit_module(struct dl_phdr_info *info, size_t size, void *job_pointe
     /* A module that another thread is still relocating can't be found yet. */
     if (dynamic && image.first_segment && _dl_find_object(dynamic, &object) == 0)
         visit_dynamic_section(job, &image, dynamic);
-    else if (dynamic)
-        job->loads = 0;
     return 0;
 }
 
@@ -237,14 +224,10 @@ void imports_resolve(struct import *imports, size_t count)
 
 void imports_redirect(struct import *imports, size_t count)
 {
-    struct job job = {imports, count, false};
-
-    dl_iterate_phdr(visit_module, &job);
-    redirected_loads = job.loads;
+    dl_iterate_phdr(visit_module, &(struct job){imports, count, false});
 }
 
 void imports_restore(struct import *imports, size_t count)
 {
     dl_iterate_phdr(visit_module, &(struct job){imports, count, true});
-    redirected_loads = 0;
 }

@@ -17,7 +17,7 @@ struct import {
 /* Finds the originals. Call it once, before the rest. */
 void imports_resolve(struct import *imports, size_t count);
 
-/* Both take the loader's lock. Redirecting again is quick unless a module has been loaded. */
+/* Both take the loader's lock. */
 void imports_redirect(struct import *imports, size_t count);
 void imports_restore(struct import *imports, size_t count);
 

@@ -206,8 +206,6 @@ uint64_t sampler_step(struct window *window, uint64_t until_ns)
     uint64_t pause_ns = drain(window, until_ns);
     bool found_threads = discovery_scan();
 
-    if (found_threads)
-        state.sampling.on_unannounced();
     if (perf_map_follow() || found_threads)
         state.alert_until_ns = now + ALERT_LENGTH;
     if (looks || is_tending_due || threads_many_have_ended())

@@ -13,7 +13,6 @@ struct sampling {
     /* The window accounts for the process's CPU time from this reading of its clock on.
      * NEVER stands for the present. */
     uint64_t from_cpu_ns;
-    void (*on_unannounced)(void); /* a thread has started without announcing itself */
 };
 
 /* Call once on each new reporter's thread. */

@@ -1,13 +1,13 @@
 /* The guest's steps that spend time. Their numbers are milliseconds, unless a comment says
  * otherwise. */
 #include <dirent.h>
-#include <dlfcn.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/timerfd.h>
+#include <threads.h>
 #include <unistd.h>
 
 #include "client/base/clock.h"
@@ -153,34 +153,37 @@ static void *named_life(void *milliseconds)
     return NULL;
 }
 
-static void *unannounced_life(void *milliseconds)
+static int unannounced_life(void *milliseconds)
 {
     delta((long)milliseconds);
-    return NULL;
+    return 0;
 }
 
-static void run_thread(__typeof__(pthread_create) *create, void *(*life)(void *), long number)
+static void run_thread(void *(*life)(void *), long number)
 {
     pthread_t thread;
 
-    create(&thread, NULL, life, (void *)number);
+    pthread_create(&thread, NULL, life, (void *)number);
     pthread_join(thread, NULL);
 }
 
 static void short_threads(long milliseconds)
 {
     for (long i = 0; i < milliseconds / SHORT_THREAD_MS; i++)
-        run_thread(pthread_create, short_life, 0);
+        run_thread(short_life, 0);
 }
 
 static void named_thread(long milliseconds)
 {
-    run_thread(pthread_create, named_life, milliseconds);
+    run_thread(named_life, milliseconds);
 }
 
 static void unannounced_thread(long milliseconds)
 {
-    run_thread(dlsym(RTLD_DEFAULT, "pthread_create"), unannounced_life, milliseconds);
+    thrd_t thread;
+
+    thrd_create(&thread, unannounced_life, (void *)milliseconds);
+    thrd_join(thread, NULL);
 }
 
 static generated_function *generated(void)
