@@ -83,8 +83,8 @@ def simulate(fleet: Fleet, part: str, trials: int, *files: pathlib.Path) -> None
 
 def measure_firefox(fleet: Fleet) -> None:
     files = sorted(pathlib.Path(os.environ["FIELDPROF_SAMPLES"]).glob("firefox-startup/*.gz"))
-    for part, trials in ("detection", 200), ("calibration", 200), ("moves", 50), \
-            ("regressions", 40):
+    for part, trials in ("detection", 160), ("calibration", 200), ("moves", 30), \
+            ("regressions", 20):
         simulate(fleet, part, trials, *files)
 
 
@@ -92,7 +92,7 @@ def measure_compiler(fleet: Fleet) -> None:
     stacks = fleet.kept("cc1plus.pb.gz", lambda path: subprocess.run(
         [fleet.fieldprof, "export", "--db", fleet.database(PROFILES), "--format", "pprof",
          "--metric", "samples", "-o", path, "product=cc1plus,version=1.0"], check=True))
-    simulate(fleet, "detection", 100, stacks)
+    simulate(fleet, "detection", 80, stacks)
 
 
 def main() -> None:

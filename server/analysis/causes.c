@@ -108,11 +108,12 @@ static void divide_by_callee(struct inquiry *inquiry, uint32_t frame, GArray *ca
     }
 }
 
-static bool passes_blame(struct inquiry *inquiry, const struct lead *lead)
+/* `heir` is set if one callee takes it all. */
+static bool passes_blame(struct inquiry *inquiry, const struct lead *lead, struct lead **heir)
 {
     g_autoptr(GArray) callees = g_array_new(false, false, sizeof(uint32_t));
     double whole = lead->score / TOTAL_HANDICAP;
-    double best = 0;
+    double best = MAIN_CALLEE_SHARE * whole;
     double all = 0;
 
     divide_by_callee(inquiry, lead->suspect->frame, callees);
@@ -128,11 +129,14 @@ static bool passes_blame(struct inquiry *inquiry, const struct lead *lead)
             /* A helper that grew only under this caller is not to blame. */
             rescore(inquiry, other);
             score = fmin(score, other->score / TOTAL_HANDICAP);
-            best = fmax(best, score);
+            if (score >= best) {
+                best = score;
+                *heir = other;
+            }
         }
-        all += score;
+        all += other->suspect->in_reserve ? 0 : score;
     }
-    return best >= MAIN_CALLEE_SHARE * whole || all >= UNEVEN_PARTS * whole;
+    return *heir || all >= UNEVEN_PARTS * whole;
 }
 
 struct place {
@@ -165,23 +169,27 @@ static void blame_in_turn(struct inquiry *inquiry, struct lead *leads, size_t co
     g_autoptr(GSequence) queue = g_sequence_new(g_free);
 
     for (size_t i = 0; i < count; i++) {
-        if (leads[i].score > 0)
+        if (leads[i].score > 0 && !leads[i].suspect->in_reserve)
             enqueue(inquiry, queue, &leads[i]);
     }
     while (!g_sequence_is_empty(queue)) {
         GSequenceIter *head = g_sequence_get_begin_iter(queue);
         struct place place = *(struct place *)g_sequence_get(head);
         struct lead *lead = place.lead;
+        struct lead *heir = NULL;
 
         g_sequence_remove(head);
         rescore(inquiry, lead);
         if (lead->score < place.score) {
             enqueue(inquiry, queue, lead);
         } else if (lead->suspect->measure == MEASURE_SELF || !inquiry->may_pass_blame ||
-                   !passes_blame(inquiry, lead)) {
+                   !passes_blame(inquiry, lead, &heir)) {
             lead->suspect->explained = lead->delta;
             sweep(inquiry, lead->suspect, true);
             inquiry->round++;
+        } else if (heir && heir->suspect->in_reserve) {
+            heir->suspect->in_reserve = false;
+            enqueue(inquiry, queue, heir);
         }
     }
 }

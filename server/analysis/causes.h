@@ -7,12 +7,13 @@
 /* Between equals, a function's own time is the more exact answer. */
 #define TOTAL_HANDICAP 0.95
 
-/* A function's self or total time that changed significantly. */
+/* A function's self or total time that changed. */
 struct suspect {
     uint32_t frame;
     enum measure measure;
     double delta;
     double margin;    /* the least change that would be significant */
+    bool in_reserve;  /* not significant, so it takes blame only from a caller that is */
     double explained; /* the result: what it is the cause of, or 0 */
 };
 

@@ -8,6 +8,9 @@
 #include <math.h>
 #include <string.h>
 
+/* Without this, a gate would fail for any small function that doubled. */
+#define LEAST_GATED_SHARE 0.1
+
 /* How the odds of a false report are shared out. Less than all is spent, because times are
  * skewed and Student's tail is then only near the truth. */
 #define ODDS_OF_TOTAL 0.15
@@ -17,8 +20,8 @@
 #define ODDS_OF_FLAME 0.04
 #define ODDS_OF_MIX 0.05
 
-/* Without this, a gate would fail for any small function that doubled. */
-#define LEAST_GATED_SHARE 0.1
+/* A callee that holds a significant change needs no more than this to take the blame for it. */
+#define ODDS_OF_HEIR 0.05
 
 /* One look at the data: as measured, or with moves undone and the mix allowed for. */
 struct view {
@@ -26,6 +29,7 @@ struct view {
     struct sample_table *table;
     struct function_estimates *functions; /* by frame */
     struct family family;
+    bool changed; /* some function is significant */
 };
 
 static void estimate_functions(struct view *view)
@@ -46,20 +50,16 @@ static void estimate_functions(struct view *view)
     }
 }
 
-/* Returns whether any is significant. */
-static bool judge_functions(struct view *view, double odds,
+static void judge_functions(struct view *view, double odds,
                             void (*judge)(const struct family *, struct estimate *))
 {
-    bool any = false;
-
     view->family.odds = odds;
     for (uint32_t frame = 0; frame < view->table->frame_count; frame++) {
         for (int measure = 0; measure < MEASURES; measure++) {
             judge(&view->family, &view->functions[frame].of[measure]);
-            any |= view->functions[frame].of[measure].significant;
+            view->changed |= view->functions[frame].of[measure].significant;
         }
     }
-    return any;
 }
 
 static struct view view_of(const struct call_tree *tree, const struct reshaped_tree *reshaped,
@@ -72,8 +72,8 @@ static struct view view_of(const struct call_tree *tree, const struct reshaped_t
 
     estimate_functions(&view);
     estimator->total.significant = estimate_odds(&estimator->total) <= odds * ODDS_OF_TOTAL;
-    if (!judge_functions(&view, odds * ODDS_OF_FUNCTIONS, family_judge) &&
-        !estimator->total.significant)
+    judge_functions(&view, odds * ODDS_OF_FUNCTIONS, family_judge);
+    if (!view.changed && !estimator->total.significant)
         judge_functions(&view, odds * ODDS_OF_CLOSER_LOOK, family_judge_closely);
     return view;
 }
@@ -88,21 +88,30 @@ static struct blame *find_blame(const struct view *view)
     g_autoptr(GArray) suspects = g_array_new(false, false, sizeof(struct suspect));
     struct blame *blame = g_new0(struct blame, view->table->frame_count + 1);
 
+    if (!view->changed)
+        return blame;
     for (uint32_t frame = 0; frame < view->table->frame_count; frame++) {
         for (int measure = 0; measure < MEASURES; measure++) {
             const struct estimate *estimate = &view->functions[frame].of[measure];
 
-            if (!estimate->significant)
+            if (!estimate->significant &&
+                (measure == MEASURE_SELF || estimate->samples < FEWEST_SAMPLES ||
+                 estimate_odds(estimate) > ODDS_OF_HEIR))
                 continue;
 
-            double margin = estimate_margin(estimate, family_odds(&view->family, estimate));
-            struct suspect suspect = {frame, measure, estimate_delta(estimate), margin, 0};
+            struct suspect suspect = {
+                .frame = frame,
+                .measure = measure,
+                .delta = estimate_delta(estimate),
+                .margin = estimate->significant
+                              ? estimate_margin(estimate, family_odds(&view->family, estimate))
+                              : INFINITY,
+                .in_reserve = !estimate->significant,
+            };
 
             g_array_append_val(suspects, suspect);
         }
     }
-    if (suspects->len == 0)
-        return blame;
 
     g_autofree struct call_means *self = table_self_means(view->table, view->estimator->weights);
 
@@ -250,11 +259,18 @@ void diff_free(struct diff *diff)
     g_free(diff);
 }
 
+bool diff_is_small(const struct diff *diff, const struct change *change)
+{
+    return change && change->base_total < LEAST_GATED_SHARE * diff->judged_total.mean[BASE];
+}
+
 double diff_regression_percent(const struct diff *diff, const struct change *change)
 {
     const struct estimate *estimate = change ? &change->judged : &diff->judged_total;
     double whole = diff->judged_total.mean[BASE];
-    double base = change ? fmax(change->base_total, LEAST_GATED_SHARE * whole) : whole;
+    double base = diff_is_small(diff, change) ? LEAST_GATED_SHARE * whole
+                  : change                    ? change->base_total
+                                              : whole;
 
     if (change ? change->kind != CHANGE_CAUSE : !estimate->significant)
         return 0;

@@ -77,4 +77,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diff, diff_free)
  * the whole if that is more. 0 for all but significant regressions. NULL asks of the whole. */
 double diff_regression_percent(const struct diff *diff, const struct change *change);
 
+/* Whether that percentage is of a tenth of the whole. */
+bool diff_is_small(const struct diff *diff, const struct change *change);
+
 #endif

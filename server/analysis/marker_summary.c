@@ -183,29 +183,45 @@ static GHashTable *add_tallies(struct marker_summary *summary, const struct prof
     return tallied;
 }
 
+/* The marker's first flow, or else that of the first marker inside it; 0 if there is none. Moves
+ * `next_end` up to the marker's ends. */
+static uint64_t flow_within(const struct profile *profile, guint number, guint *next_end)
+{
+    const struct flow_end *ends = (const struct flow_end *)profile->flow_ends->data;
+    const struct marker *markers = (const struct marker *)profile->markers->data;
+    const struct marker *outer = &markers[number];
+
+    while (*next_end < profile->flow_ends->len && ends[*next_end].marker < number)
+        ++*next_end;
+    if (*next_end == profile->flow_ends->len)
+        return 0;
+
+    const struct marker *holder = &markers[ends[*next_end].marker];
+    bool inside =
+        holder->thread == outer->thread && holder->start_ns < outer->start_ns + outer->duration_ns;
+
+    return holder == outer || inside ? ends[*next_end].flow : 0;
+}
+
 void marker_summary_add(struct marker_summary *summary, const struct profile *profile)
 {
     summary->profiles++;
 
     g_autoptr(GHashTable) tallied = add_tallies(summary, profile);
     g_autofree struct marker_row **rows = g_new0(struct marker_row *, profile->marker_sites->len);
-    const struct flow_end *ends = (const struct flow_end *)profile->flow_ends->data;
     guint next_end = 0;
 
     for (guint i = 0; i < profile->markers->len; i++) {
         const struct marker *marker = &g_array_index(profile->markers, struct marker, i);
         struct marker_row **row = &rows[marker->site];
-        uint64_t flow = 0;
 
-        for (; next_end < profile->flow_ends->len && ends[next_end].marker == i; next_end++)
-            flow = flow ?: ends[next_end].flow;
         if (!*row)
             *row = row_of(summary,
                           &g_array_index(profile->marker_sites, struct marker_site, marker->site));
         if (!g_hash_table_contains(tallied, thread_and_site(marker->thread, marker->site)))
             *(*row ? &(*row)->count : &summary->unlisted) += marker->weight;
         if (*row)
-            add_marker(summary, *row, profile, marker, flow);
+            add_marker(summary, *row, profile, marker, flow_within(profile, i, &next_end));
     }
     keep_within_budget(summary);
 }

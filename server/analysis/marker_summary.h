@@ -23,7 +23,7 @@ struct marker_row {
     int64_t max_ns;
     struct profile_id max_profile;
     int64_t max_start_ns;
-    uint64_t max_flow; /* one of its flows, or 0 */
+    uint64_t max_flow; /* a flow of its own or of a marker inside it, or 0 */
 
     /* Private. */
     GArray *durations;

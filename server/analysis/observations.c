@@ -320,10 +320,13 @@ double cohort_window_ns(struct cohort cohort)
 double cohort_quantum(struct cohort cohort)
 {
     double sum = 0;
+    size_t sampled = 0;
 
-    for (size_t i = 0; i < cohort.count; i++)
-        sum += cohort.items[i]->quantum;
-    return cohort.count ? sum / cohort.count : 1;
+    for (size_t i = 0; i < cohort.count; i++) {
+        sum += cohort.items[i]->total > 0 ? cohort.items[i]->quantum : 0;
+        sampled += cohort.items[i]->total > 0;
+    }
+    return sampled ? sum / sampled : 1;
 }
 
 double occurrence_exposure(const struct occurrence *occurrence, double window_ns)

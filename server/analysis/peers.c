@@ -107,7 +107,7 @@ static void find_causes(const struct sample_table *table, struct call_means *sel
         for (int measure = 0; measure < MEASURES; measure++) {
             const struct verdict *verdict = &file->of[measure];
             struct suspect suspect = {file->frame, measure, verdict->value - verdict->typical,
-                                      INFINITY, 0};
+                                      .margin = INFINITY};
 
             /* A function's two measures are too much alike to count as two tests. */
             file->significant[measure] = verdict->odds <= FALSE_REPORT_ODDS / cases->len;

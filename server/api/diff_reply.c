@@ -161,8 +161,9 @@ static void add_failure(json_t *failures, const struct diff *diff, const struct 
     double percent = diff_regression_percent(diff, change);
 
     if (percent > over) {
-        json_array_append_new(failures, json_pack("{ss? so}", "name", change ? change->name : NULL,
-                                                  "percent", reply_mean(percent)));
+        json_array_append_new(
+            failures, json_pack("{ss? so sb}", "name", change ? change->name : NULL, "percent",
+                                reply_mean(percent), "small", diff_is_small(diff, change)));
     }
 }
 

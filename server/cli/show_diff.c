@@ -147,8 +147,9 @@ static void print_gate(const json_t *gate, bool enough_data)
         g_autoptr(GString) name = g_string_new(NULL);
 
         append_function(name, json_string_value(json_object_get(failure, "name")) ?: "the total");
-        print_line(stdout, "FAIL: %s regressed by %.1f%%, which is over %g%%.", name->str,
-                   member_number(failure, "percent"), over);
+        print_line(stdout, "FAIL: %s regressed by %.1f%%%s, which is over %g%%.", name->str,
+                   member_number(failure, "percent"),
+                   member_is_true(failure, "small") ? " of a tenth of the total" : "", over);
     }
 }
 

@@ -93,6 +93,23 @@ static const struct {
      "fit", "{'how':'split_from','other':'layout'}"},
 };
 
+START_TEST(an_unsteady_callee_takes_the_blame_from_its_caller)
+{
+    for (int i = 0; i < 6; i++) {
+        add_profile("version=1,install=ci", "main;load 200,main;draw 300");
+        add_profile("version=2,install=ci", "main;load %d,main;load;merge %d,main;draw 300",
+                    i % 2 ? 160 : 240, i % 2 ? 140 : 60);
+    }
+
+    const json_t *reply = ask(DIFF);
+
+    assert_member(reply, "changes/0/name", "'merge'");
+    ck_assert_uint_eq(count_kind(reply, "cause"), 1);
+    expect_command(1, "merge regressed by 200.0% of a tenth of the total",
+                   "fieldprof " DIFF " --fail-over 50");
+}
+END_TEST
+
 START_TEST(time_that_only_moved_is_no_regression)
 {
     const json_t *reply = compare(USUAL, moves[_i].candidate);
@@ -279,6 +296,7 @@ Suite *test_suite(void)
 
     tcase_add_test(tests, the_cause_comes_before_its_callers);
     tcase_add_loop_test(tests, blame_goes_where_it_belongs, 0, G_N_ELEMENTS(blames));
+    tcase_add_test(tests, an_unsteady_callee_takes_the_blame_from_its_caller);
     tcase_add_loop_test(tests, time_that_only_moved_is_no_regression, 0, G_N_ELEMENTS(moves));
     tcase_add_test(tests, a_rename_hides_no_regression);
     tcase_add_loop_test(tests, addresses_of_other_builds_are_not_compared, 0,

@@ -49,6 +49,7 @@ START_TEST(markers_are_counted_by_name)
 
     for (int i = 1; i <= 100; i++)
         add_marker(halves[i % 2], "frame", 200 * i, i)->budget_ns = 90 * NS_PER_MS;
+    add_marker(halves[0], "inner", 20010, 1);
     add_end(halves[0], OUT, 0xabc);
     add_marker(halves[0], "miss", 25000, 0)->instant = true;
 
@@ -64,10 +65,10 @@ START_TEST(markers_are_counted_by_name)
     assert_member(frame, "max_is_lower_bound", "false");
     assert_member(frame, "over_budget", "10");
     assert_member(frame, "slowest/flow", "'0000000000000abc'");
-    assert_member(reply, "markers/1/instant", "true");
+    assert_member(reply, "markers/2/instant", "true");
     assert_member(ask("markers version=2"), "markers/0/max", "99000000");
     assert_member(ask("markers version=3"), "markers", "[]");
-    expect_command(0, "50.0 ms  95.0 ms  100 ms", "fieldprof markers");
+    expect_command(0, "50.0 ms  95.0 ms   100 ms    10", "fieldprof markers");
 }
 END_TEST
 
