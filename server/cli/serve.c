@@ -15,6 +15,7 @@
 #define DEFAULT_TIMEOUT_S 30
 #define MAX_TIMEOUT_S 86400
 #define MIN_DEFAULT_QUERIES 4
+#define REUSED_HEAP_BYTES (32 << 20)
 /* For the store and the like. */
 #define SPARE_DESCRIPTORS 256
 
@@ -77,6 +78,9 @@ static void prepare_process(void)
     g_log_set_default_handler(write_log, NULL);
     /* Each arena keeps what it once held, and no more threads than cores run at a time. */
     mallopt(M_ARENA_MAX, 2 * (int)g_get_num_processors());
+    /* Fresh pages for each query's arrays took a quarter of its time. */
+    mallopt(M_MMAP_THRESHOLD, REUSED_HEAP_BYTES / 2);
+    mallopt(M_TRIM_THRESHOLD, REUSED_HEAP_BYTES);
 }
 
 /* A connection needs two: its socket, and perhaps a file for its body. */

@@ -45,6 +45,14 @@ void labels_set(struct labels *labels, const char *name, const char *value)
 
 void labels_merge(struct labels *labels, const struct labels *others)
 {
+    if (others && others->count && !labels->count) {
+        labels->items = g_renew(struct label, labels->items, others->count);
+        for (; labels->count < others->count; labels->count++)
+            labels->items[labels->count] =
+                (struct label){g_strdup(others->items[labels->count].name),
+                               g_strdup(others->items[labels->count].value)};
+        return;
+    }
     for (size_t i = 0; others && i < others->count; i++)
         labels_set(labels, others->items[i].name, others->items[i].value);
 }

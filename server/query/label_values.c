@@ -56,20 +56,27 @@ static void list_values(const struct tally *tally, void *context)
         count_value(listing, labels_get(tally->labels, listing->name), tally->profiles);
 }
 
-static bool list_identity(struct profile **profile, void *context, GError **error)
+static bool list_identity_names(struct profile **profile, void *context, GError **error)
 {
     struct listing *listing = context;
     const struct labels *labels = &(*profile)->labels;
 
     (void)error;
     listing->round++;
-    for (size_t i = 0; i < labels->count; i++) {
-        if (!listing->name && is_identity(labels->items[i].name))
+    for (size_t i = 0; i < labels->count; i++)
+        if (is_identity(labels->items[i].name))
             count_value(listing, labels->items[i].name, 1);
-        else if (g_strcmp0(listing->name, labels->items[i].name) == 0)
-            count_value(listing, labels->items[i].value, 1);
-    }
     return true;
+}
+
+/* Wants no more than the head. */
+static bool list_identity_value(const struct profile *head, void *context)
+{
+    struct listing *listing = context;
+
+    listing->round++;
+    count_value(listing, labels_get(&head->labels, listing->name), 1);
+    return false;
 }
 
 static GArray *finish(struct listing *listing, bool succeeded)
@@ -84,7 +91,7 @@ GArray *query_label_names(struct snapshot *snapshot, const struct selection *sel
 {
     struct listing listing = {.prefix = "", .counter = counter_new()};
     struct visit visit = {
-        .latest = IDENTITY_PROBES, .on_profile = list_identity, .context = &listing};
+        .latest = IDENTITY_PROBES, .on_profile = list_identity_names, .context = &listing};
 
     return finish(&listing,
                   snapshot_tally(snapshot, selection, WHOLE_RANGE, list_names, &listing, error) &&
@@ -95,7 +102,7 @@ GArray *query_label_values(struct snapshot *snapshot, const struct selection *se
                            const char *name, const char *prefix, GError **error)
 {
     struct listing listing = {.name = name, .prefix = prefix, .counter = counter_new()};
-    struct visit visit = {.on_profile = list_identity, .context = &listing};
+    struct visit visit = {.wants = list_identity_value, .context = &listing};
 
     return finish(&listing, is_identity(name) ? snapshot_visit(snapshot, selection, &visit, error)
                                               : snapshot_tally(snapshot, selection, WHOLE_RANGE,

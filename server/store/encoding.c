@@ -91,6 +91,25 @@ int64_t common_divisor(const int64_t *values, size_t count)
     return divisor ?: 1;
 }
 
+void put_steps(GString *bytes, const uint32_t *numbers, size_t count)
+{
+    uint8_t *at = encoding_reserve(bytes, count);
+
+    for (size_t i = 0; i < count; i++)
+        at = write_varint(at, numbers[i] - (i ? numbers[i - 1] : 0));
+    encoding_commit(bytes, at);
+}
+
+void take_steps(struct cursor *cursor, uint32_t *numbers, size_t count)
+{
+    struct cursor local = *cursor;
+    uint32_t number = 0;
+
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = number += take_number(&local);
+    *cursor = local;
+}
+
 /* A column starts with its divisor, or with 0 and the one value that all rows have. */
 void put_column(GString *bytes, const int64_t *values, size_t count)
 {

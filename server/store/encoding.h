@@ -33,6 +33,9 @@ void put_text(GString *bytes, const char *text);
 /* For the JSON that the SQL views read. printf takes ten times as long. */
 void put_decimal(GString *text, int64_t number);
 
+/* Writes ascending numbers as the steps between them. */
+void put_steps(GString *bytes, const uint32_t *numbers, size_t count);
+
 /* Writes values as multiples of their greatest common divisor, or once if all are equal. */
 void put_column(GString *bytes, const int64_t *values, size_t count);
 int64_t common_divisor(const int64_t *values, size_t count);
@@ -57,6 +60,8 @@ static inline uint64_t take_number(struct cursor *cursor)
 {
     uint64_t number = 0;
 
+    if (cursor->at < cursor->end && *cursor->at < 0x80)
+        return *cursor->at++;
     for (unsigned shift = 0; cursor->at < cursor->end && shift < 64; shift += 7) {
         uint8_t byte = *cursor->at++;
 
@@ -94,6 +99,8 @@ double take_real(struct cursor *cursor);
 
 /* Points into the blob. */
 const char *take_text(struct cursor *cursor);
+
+void take_steps(struct cursor *cursor, uint32_t *numbers, size_t count);
 
 /* With NULL for `values`, skips the column. */
 void take_column(struct cursor *cursor, int64_t *values, size_t count);

@@ -120,7 +120,7 @@ static void load_samples(struct loading *loading, const struct directory_lane *s
         lane->nodes = g_new(uint32_t, lane->count);
         lane->times = lane->timed ? g_new(int64_t, lane->count) : NULL;
     }
-    record_take_stacks(&loading->samples, lane ? lane->nodes : NULL, stored->count);
+    take_stack_list(&loading->samples, lane ? lane->nodes : NULL, stored->count);
     for (uint32_t i = 0; i < stored->column_count; i++) {
         int64_t *values = NULL;
 

@@ -30,6 +30,7 @@ libserver_a_SOURCES += \
 	server/store/roll.c server/store/roll.h \
 	server/store/shape.c server/store/shape.h \
 	server/store/snapshot.c \
+	server/store/stack_list.c server/store/stack_list.h \
 	server/store/stack_row.c server/store/stack_row.h \
 	server/store/store.c server/store/store.h \
 	server/store/sweep.c server/store/sweep.h \

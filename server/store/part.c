@@ -2,8 +2,9 @@
 
 #include "server/store/encoding.h"
 
-#define RADIX_BITS 11
-#define RADIX (1 << RADIX_BITS)
+/* Of a digit in sorting. Short vectors take short digits, or counting them would cost the most. */
+#define LONG_DIGIT_BITS 11
+#define SHORT_DIGIT_BITS 7
 /* A part this small is always absorbed: it fits in a page, which is rewritten whole anyway. */
 #define SMALL_PART_ENTRIES 2048
 /* A part absorbs one of up to this many times its own size. */
@@ -35,35 +36,38 @@ static void swap(struct vector *one, struct vector *other)
     *other = kept;
 }
 
-static void sort_by_digit(const struct vector *from, struct vector *to, unsigned shift)
+static void sort_by_digit(const struct vector *from, struct vector *to, unsigned shift,
+                          uint32_t radix)
 {
-    uint32_t places[RADIX] = {0};
+    uint32_t places[1 << LONG_DIGIT_BITS];
 
+    memset(places, 0, radix * sizeof *places);
     for (size_t i = 0; i < from->count; i++)
-        places[from->stacks[i] >> shift & (RADIX - 1)]++;
-    for (uint32_t digit = 0, place = 0; digit < RADIX; digit++) {
+        places[from->stacks[i] >> shift & (radix - 1)]++;
+    for (uint32_t digit = 0, place = 0; digit < radix; digit++) {
         place += places[digit];
         places[digit] = place - places[digit];
     }
     for (size_t i = 0; i < from->count; i++) {
-        uint32_t place = places[from->stacks[i] >> shift & (RADIX - 1)]++;
+        uint32_t place = places[from->stacks[i] >> shift & (radix - 1)]++;
 
         to->stacks[place] = from->stacks[i];
         to->values[place] = from->values[i];
     }
 }
 
-/* Every sample passes through here twice; a radix sort takes a tenth of qsort's time. */
-static void sort(struct vector *vector)
+/* Every sample passes through here three times; a radix sort takes a tenth of qsort's time. */
+void vector_sort(struct vector *vector)
 {
     g_auto(Vector) other = {0};
+    unsigned bits = vector->count >> LONG_DIGIT_BITS ? LONG_DIGIT_BITS : SHORT_DIGIT_BITS;
     uint64_t used_bits = 0;
 
     vector_extend(&other, vector->count);
     for (size_t i = 0; i < vector->count; i++)
         used_bits |= vector->stacks[i];
-    for (unsigned shift = 0; used_bits >> shift; shift += RADIX_BITS) {
-        sort_by_digit(vector, &other, shift);
+    for (unsigned shift = 0; used_bits >> shift; shift += bits) {
+        sort_by_digit(vector, &other, shift, 1U << bits);
         swap(vector, &other);
     }
 }
@@ -72,7 +76,7 @@ void vector_reduce(struct vector *vector)
 {
     size_t kept = 0;
 
-    sort(vector);
+    vector_sort(vector);
     for (size_t i = 0; i < vector->count;) {
         uint32_t stack = vector->stacks[i];
         int64_t sum = 0;
@@ -128,20 +132,12 @@ void part_read(struct database *database, sqlite3_stmt *row, int entries_column,
     bool whole =
         decompress_bytes(bytes, column_blob(row, entries_column + 1)) && entries <= bytes->len;
     struct cursor cursor = cursor_over((struct blob){bytes->str, bytes->len});
-    uint32_t stack = 0;
 
     vector->count = 0;
     vector_extend(vector, whole ? entries : 0);
-
-    uint32_t *stacks = vector->stacks;
-
-    for (size_t i = 0; whole && i < entries; i++)
-        stacks[i] = stack += take_number(&cursor);
-
-    struct cursor values = cursor;
-
-    take_column(&values, vector->values, vector->count);
-    if (!whole || values.broken)
+    take_steps(&cursor, vector->stacks, vector->count);
+    take_column(&cursor, vector->values, vector->count);
+    if (!whole || cursor.broken)
         database_damaged(database, "a rollup is cut short");
 }
 
@@ -150,11 +146,8 @@ static void part_insert(struct database *database, int64_t series, int64_t day,
 {
     g_autoptr(GString) bytes = g_string_new(NULL);
     g_autoptr(GString) compressed = g_string_new(NULL);
-    uint8_t *at = encoding_reserve(bytes, vector->count);
 
-    for (size_t i = 0; i < vector->count; i++)
-        at = write_varint(at, vector->stacks[i] - (i ? vector->stacks[i - 1] : 0));
-    encoding_commit(bytes, at);
+    put_steps(bytes, vector->stacks, vector->count);
     put_column(bytes, vector->values, vector->count);
     compress_bytes(compressed, bytes);
     database_run(database, "INSERT INTO rollups VALUES (NULL, ?, ?, ?, ?)", SQL_INTEGER(series),

@@ -27,6 +27,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Vector, vector_clear)
 /* Lengthens the vector by entries that the caller fills. Returns the first one's index. */
 size_t vector_extend(struct vector *vector, size_t count);
 
+void vector_sort(struct vector *vector);
+
 /* Sorts by stack, adds up each stack's entries, and drops zeros. */
 void vector_reduce(struct vector *vector);
 

@@ -88,7 +88,7 @@ static void take_lane(struct summing *summing, const struct directory_lane *lane
 
     summing->lane.count = 0;
     vector_extend(&summing->lane, lane->count);
-    record_take_stacks(samples, summing->lane.stacks, lane->count);
+    take_stack_list(samples, summing->lane.stacks, lane->count);
     for (uint32_t i = 0; i < lane->column_count; i++) {
         if (!filter_cell(&summing->filter, directory_columns(&summing->directory, lane)[i].cell)) {
             take_column(samples, NULL, lane->count);

@@ -1,6 +1,6 @@
 #include "server/store/record.h"
 
-/* No blob is longer, and a row takes at least a byte of one. */
+/* More than any upload can hold, so that only damage can claim it. */
 #define MAX_LANE_ROWS 1000000000
 
 void record_put_directory(GString *bytes, const struct profile *profile,
@@ -39,11 +39,11 @@ void record_put_samples(GString *bytes, const struct profile_content *content, c
 
     for (guint i = 0; i < lanes->len; i++) {
         const struct lane *lane = lanes->pdata[i];
-        uint8_t *at = encoding_reserve(bytes, lane->count);
+        g_autofree uint32_t *stacks = g_new(uint32_t, lane->count + 1);
 
         for (size_t row = 0; row < lane->count; row++)
-            at = write_varint(at, rows[content->segment_of[lane->nodes[row]]]);
-        encoding_commit(bytes, at);
+            stacks[row] = rows[content->segment_of[lane->nodes[row]]];
+        put_stack_list(bytes, stacks, lane->count);
         for (size_t column = 0; column < lane->column_count; column++)
             put_column(bytes, lane->columns[column].values, lane->count);
     }
@@ -122,19 +122,6 @@ void directory_clear(struct directory *directory)
     g_clear_pointer(&directory->threads, g_array_unref);
     g_clear_pointer(&directory->lanes, g_array_unref);
     g_clear_pointer(&directory->columns, g_array_unref);
-}
-
-void record_take_stacks(struct cursor *samples, uint32_t *stacks, size_t count)
-{
-    struct cursor local = *samples;
-
-    for (size_t i = 0; i < count; i++) {
-        uint32_t stack = take_number(&local);
-
-        if (stacks)
-            stacks[i] = stack;
-    }
-    *samples = local;
 }
 
 void record_take_times(struct cursor *times, int64_t *times_ns, size_t count)

@@ -2,7 +2,7 @@
  *
  * directory  period, probability, whole_run, clock id and start; the threads (id, label set);
  *            the lanes (thread, timed, rows, and for each column its shape's cell and its total)
- * samples    for each lane its stacks' rows, then its columns
+ * samples    for each lane its stacks (see stack_list.h), then its columns
  * times      for each timed lane a column of steps from row to row, in ticks; compressed
  * markers    see marker_record.h */
 #ifndef FIELDPROF_STORE_RECORD_H
@@ -10,6 +10,7 @@
 
 #include "server/store/encoding.h"
 #include "server/store/shape.h"
+#include "server/store/stack_list.h"
 
 #define TICK_NS (100 * NS_PER_US)
 
@@ -66,8 +67,7 @@ static inline const struct directory_column *directory_columns(const struct dire
     return &g_array_index(directory->columns, struct directory_column, lane->first_column);
 }
 
-/* Each reads one lane's part of its blob, or with NULL skips it. */
-void record_take_stacks(struct cursor *samples, uint32_t *stacks, size_t count);
+/* Reads one lane's times, or with NULL skips them. */
 void record_take_times(struct cursor *times, int64_t *times_ns, size_t count);
 
 #endif

@@ -195,7 +195,7 @@ static void add_lane(struct batch *batch, const struct kind *kind, int64_t profi
 {
     g_autofree uint32_t *stacks = g_new(uint32_t, lane->count + 1);
 
-    record_take_stacks(samples, stacks, lane->count);
+    take_stack_list(samples, stacks, lane->count);
     for (uint32_t i = 0; i < lane->column_count; i++) {
         const struct directory_column *column = &directory_columns(&batch->directory, lane)[i];
         struct series_change *series = kind->series[column->cell];

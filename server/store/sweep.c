@@ -42,9 +42,11 @@ static bool mark_samples(struct marks *marks, const struct directory *directory,
     for (guint i = 0; i < directory->lanes->len; i++) {
         const struct directory_lane *lane =
             &g_array_index(directory->lanes, struct directory_lane, i);
+        g_autofree uint32_t *stacks = g_new(uint32_t, lane->count + 1);
 
+        take_stack_list(&samples, stacks, lane->count);
         for (size_t row = 0; row < lane->count; row++)
-            mark(marks, CONTENT_STACK, take_number(&samples));
+            mark(marks, CONTENT_STACK, stacks[row]);
         for (uint32_t column = 0; column < lane->column_count; column++)
             take_column(&samples, NULL, lane->count);
     }
