@@ -124,7 +124,7 @@ static void move_values(const struct reshaper *reshaper, int64_t **values)
 static bool rewrite(struct sum *sum, const struct reshaping *reshaping, GError **error)
 {
     g_autoptr(CallTree) from = sum->tree;
-    g_autofree struct frame_fate *fates = g_new(struct frame_fate, from->frame_count + 1);
+    g_autofree struct frame_fate *fates = g_new0(struct frame_fate, from->frame_count + 1);
     g_autofree uint32_t *targets = g_new(uint32_t, from->node_count);
     struct reshaper reshaper = {reshaping, from, sum->tree = call_tree_new(), fates, targets};
 
