@@ -22,7 +22,7 @@ QUERIES = [
     (f"landmarks?q={BOTH}", ["landmarks", BOTH]),
     (f"regressions?q={BOTH}", ["regressions", BOTH]),
 ]
-REAL_TRIALS = 10
+REAL_TRIALS = 5
 DOZEN = 12
 
 
