@@ -63,6 +63,20 @@ static bool answer_summary(const struct question *question, const struct api_req
     return true;
 }
 
+static bool answer_totals(const struct question *question, const struct api_request *request,
+                          struct api_reply *reply, GError **error)
+{
+    g_autoptr(Overview) overview = query_overview(question->snapshot, &question->selection, error);
+
+    (void)request;
+    if (!overview)
+        return false;
+    reply->json = reply_head(overview);
+    json_object_set_new(reply->json, "profiles", json_integer(overview->profiles));
+    json_object_set_new(reply->json, "metrics", reply_metrics(overview));
+    return true;
+}
+
 static int compare_names(const void *left, const void *right)
 {
     return strcmp(((const struct named_count *)left)->name,
@@ -184,6 +198,7 @@ static bool ask(answer *answer_with, struct store *store, const struct api_reque
     }
 
 DEFINE_RUN(summary)
+DEFINE_RUN(totals)
 DEFINE_RUN(callstacks)
 DEFINE_RUN(functions)
 DEFINE_RUN(lines)
@@ -230,6 +245,7 @@ static const struct parameter value_parameters[] = {
 
 const struct operation query_operations[] = {
     QUERY("summary", summary, "The selected profiles' totals, and the quality of their stacks"),
+    QUERY("totals", totals, "The totals alone, which is quicker: no stack is read"),
     QUERY("callstacks", callstacks, "Each distinct stack with its value, largest first",
           reshaping_parameters),
     QUERY("functions", functions, "Each function's own and total value", reshaping_parameters,

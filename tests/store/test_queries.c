@@ -25,6 +25,7 @@ static const struct {
     {"summary?from=2024-03-02&until=2024-03-02T11:00:00Z", "{'profiles':1,'total':13}"},
     {"summary?until=0", "{'profiles':0}"},
     {"summary?profile=one", "{'profiles':1,'total':8}"},
+    {"totals", "{'profiles':3,'metric':'samples','metrics':{'samples':{'total':41}}}"},
     {"callstacks?limit=2", "{'total':41, 'count':4, 'callstacks':[{'frames':['main','draw'],"
                            "'value':23}, {'frames':['main','load','parse'],'value':15}]}"},
     {"callstacks?q=version=9", "{'total':0,'callstacks':[]}"},

@@ -15,7 +15,6 @@ interface Judged {
 }
 
 export interface Summary extends Head {
-  total: number;
   metrics: Record<
     string,
     | {
@@ -27,6 +26,10 @@ export interface Summary extends Head {
       }
     | undefined
   >;
+}
+
+export interface FullSummary extends Summary {
+  total: number;
   quality: { complete: number; named: number; dropped: number; losses: Record<string, number> };
 }
 
@@ -277,7 +280,8 @@ export interface SqlReply {
 
 /** By path. One that ends in a slash takes a last part. */
 export interface Replies {
-  summary: Summary;
+  totals: Summary;
+  summary: FullSummary;
   functions: Head & { total: number; count: number; functions: FunctionRow[] };
   lines: Head & { total: number; lines: LineRow[] };
   flamegraph: FlameReply;

@@ -71,7 +71,7 @@ function useDefaultLabels({ q, profile, marker }: Scope): boolean {
 export function useSelection(defaultMetric = preferredMetric): Selection {
   const asked = scopeOf(useRoute());
   const ready = useDefaultLabels(asked);
-  const summary = useQuery("summary", ready ? { ...asked, metric: undefined } : undefined);
+  const summary = useQuery("totals", ready ? { ...asked, metric: undefined } : undefined);
   const known = current(summary);
   const metric = asked.metric ?? (known && defaultMetric(known));
   const settled = ready && (metric !== undefined || summary.error !== undefined);

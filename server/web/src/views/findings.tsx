@@ -109,15 +109,22 @@ const REGRESSION_COLUMNS: Column<Regression>[] = [
 ];
 
 export function RegressionList({ regressions, comparisons, enough_data, notes }: Regressions) {
-  if (regressions.length > 0)
-    return <Table columns={REGRESSION_COLUMNS} rows={regressions} pageSize={7} />;
-  if (enough_data)
+  if (regressions.length === 0 && !enough_data)
     return (
-      <Empty>Nothing got significantly slower, in {formatCount(comparisons, "comparison")}.</Empty>
+      <Empty>
+        {notes.join(" ")} Label profiles with a version: each is then compared with the one before.
+      </Empty>
     );
   return (
-    <Empty>
-      {notes.join(" ")} Label profiles with a version: each is then compared with the one before.
-    </Empty>
+    <>
+      {regressions.length > 0 ? (
+        <Table columns={REGRESSION_COLUMNS} rows={regressions} pageSize={7} />
+      ) : (
+        <Empty>
+          Nothing got significantly slower, in {formatCount(comparisons, "comparison")}.
+        </Empty>
+      )}
+      {notes.length > 0 && <small class="footnote">{notes.join(" ")}</small>}
+    </>
   );
 }

@@ -143,7 +143,7 @@ export function Overview() {
   const { q, from, until } = useRoute().parameters;
   const selection = useSelection(collectorsMetric);
   const products = useQuery("labels/", { limit: SHOWN_PRODUCTS }, "product");
-  const anonymous = useQuery("summary", { q: productSelector("") });
+  const anonymous = useQuery("totals", { q: productSelector("") });
   const product =
     q === undefined ? undefined : { q: withLabels(q, { trigger: undefined }), from, until };
   const whole = useQuery("summary", product);

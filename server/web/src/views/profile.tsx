@@ -151,7 +151,7 @@ function Details({ profile }: { profile: Profile }) {
   const moved = useMovedTasks(profile);
   const late = useMemo(() => [...model.late, ...moved], [model, moved]);
 
-  const summary = useQuery("summary", { profile: id }).data;
+  const summary = useQuery("totals", { profile: id }).data;
   const metric = summary && preferredMetric(summary);
   const linkTo = functionLink({
     q: withLabels("", {

@@ -3,7 +3,7 @@ import type { ComponentChildren } from "preact";
 import { connectionOptions } from "../core/api";
 import { formatCount, formatShare } from "../core/format";
 import { useQuery } from "../core/query";
-import type { Summary } from "../core/replies";
+import type { FullSummary } from "../core/replies";
 import { link } from "../core/route";
 import type { Scope } from "../core/selection";
 import { Snippet } from "../parts/controls";
@@ -61,7 +61,7 @@ function SymbolsAdvice({ scope, total }: { scope: Scope; total: number }) {
   );
 }
 
-export function Quality({ summary, scope }: { summary: Summary; scope: Scope }) {
+export function Quality({ summary, scope }: { summary: FullSummary; scope: Scope }) {
   if (summary.total === 0) return <Empty>Nothing was sampled in this range.</Empty>;
   const { complete, named, dropped } = summary.quality;
   const losses = Object.entries(summary.quality.losses).filter(([, count]) => count > 0);
