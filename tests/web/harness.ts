@@ -13,7 +13,7 @@ export async function run(
   args: string[],
   env: Record<string, string> = {},
 ): Promise<string> {
-  const options = { env: { ...process.env, ...env }, maxBuffer: 2 ** 28 };
+  const options = { env: { ...process.env, ...env }, maxBuffer: 2 ** 28, timeout: 120_000 };
   return (await promisify(execFile)(program, args, options)).stdout;
 }
 
