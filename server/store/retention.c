@@ -15,6 +15,7 @@
 struct survey {
     int64_t until_ns; /* remove what starts before this; 0 for nothing */
     bool oversized;
+    bool padded; /* free pages take the file over its limit */
     int64_t profiles;
 };
 
@@ -52,6 +53,10 @@ static bool take_survey(struct retention *retention, struct store *store, struct
                                    SQL_INTEGER(cutoff_ns - age_ns / AGE_SLACK_DIVISOR));
 
     *survey = (struct survey){.until_ns = overdue ? cutoff_ns : 0, .oversized = bytes > limit};
+    survey->padded =
+        limit && bytes + database_integer(database, "SELECT freelist_count * page_size FROM "
+                                                    "pragma_freelist_count, pragma_page_size") >
+                     limit;
     if (overdue || survey->oversized)
         survey->profiles = database_integer(database, "SELECT count(*) FROM profile_heads");
     /* Age goes first, and a sweep that is owed: either may free enough. */
@@ -83,7 +88,7 @@ bool retention_apply(struct retention *retention, struct store *store, bool *rem
                   survey.profiles);
     retention->unswept += removed;
     if (!retention->unswept || (!removed && !survey.oversized))
-        return true;
+        return !survey.padded || release_free_pages(store->writer, error);
     *removed_any = true;
     if (survey.oversized || retention->unswept >= (size_t)survey.profiles / SWEEP_DIVISOR) {
         if (!sweep(store, error))
