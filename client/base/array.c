@@ -1,7 +1,9 @@
 #include "client/base/array.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* Pages that are never touched cost nothing, and every mapping costs two system calls. */
 #define SMALLEST_MAPPING ((size_t)64 * 1024)
@@ -23,6 +25,16 @@ void pages_unmap(void *pages, size_t size)
 {
     if (pages)
         munmap(pages, size);
+}
+
+void pages_keep_small(void *array, size_t size)
+{
+    size_t page_size = getpagesize();
+    size_t skipped = -(uintptr_t)array % page_size;
+    int saved_errno = errno;
+
+    madvise((char *)array + skipped, (size - skipped) / page_size * page_size, MADV_NOHUGEPAGE);
+    errno = saved_errno;
 }
 
 bool pages_grow(void *items_pointer, size_t *bytes, size_t needed)

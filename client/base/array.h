@@ -11,6 +11,10 @@
 void *pages_map(size_t size);
 void pages_unmap(void *pages, size_t size);
 
+/* For a large static array that is mostly unused. Where huge pages are the default, as in Debian,
+ * the first touch would cost two megabytes. */
+void pages_keep_small(void *array, size_t size);
+
 /* A growable array. All zeros is an empty one. Growing may move the items. */
 #define ARRAY_OF(type)                                                                             \
     struct {                                                                                       \

@@ -32,7 +32,6 @@ static enum consent consent;
 static bool is_started;
 static bool is_provisional; /* started by preloading or inherited, so that the host still may */
 static bool is_fresh_child; /* forked, and its kind not yet given */
-static bool has_reported;   /* this process's beginning is accounted for */
 static bool has_delivery;
 static int parent_descriptor = -1;
 static ino_t parent_inode;
@@ -65,7 +64,7 @@ static int turn_on(enum beginning beginning)
 
     if (error)
         return error;
-    wishes.beginning = beginning;
+    wishes.beginning = wishes.has_reported ? BEGINNING_LATER : beginning;
     wishes.began = moment_now();
     wishes.manual_until_ns = 0;
     wishes.is_held_back = false;
@@ -121,7 +120,7 @@ __attribute__((constructor(101))) static void guard_locks(void)
 static void resume_in_child(void)
 {
     is_provisional = is_fresh_child = is_started;
-    has_reported = false;
+    wishes.has_reported = false;
     wishes.draw = random_share(random_next());
     turn_on(BEGINNING_FORK);
 }
@@ -194,7 +193,7 @@ static int start(struct start_request *request, enum beginning beginning)
     lifetime_watch(resume_in_child);
     wishes.draw = random_share(random_next());
     open_startup();
-    error = turn_on(has_reported ? BEGINNING_LATER : beginning);
+    error = turn_on(beginning);
     is_started = !error;
     return error;
 }
@@ -281,7 +280,6 @@ int control_stop(unsigned timeout_ms)
         else
             delivery_exiting();
         is_started = false;
-        has_reported = true;
     }
     pthread_mutex_unlock(&lock);
     return error;
@@ -294,7 +292,7 @@ void control_set_consent(bool given)
     if (has_delivery && !wishes.config.is_under_run) {
         delivery_set_consent(given);
         if (given) {
-            turn_on(BEGINNING_LATER);
+            turn_on(BEGINNING_CONSENT);
         } else {
             reporter_ask(REQUEST_DISCARD);
             labels_renew_run();
@@ -307,19 +305,17 @@ void control_set_consent(bool given)
  * children are, with a startup window of its own. */
 static int change_process(enum fieldprof_process kind)
 {
-    bool was_on = wishes.is_on;
+    /* What the process did before it knew its kind is left as unsampled time. */
+    bool is_starting = !wishes.has_reported && (is_fresh_child || wishes_startup_is_open(now_ns()));
 
-    if (!reporter_ask(is_fresh_child ? REQUEST_DISCARD : REQUEST_FINISH))
+    if (!reporter_ask(is_starting ? REQUEST_DISCARD : REQUEST_FINISH))
         return -EBUSY;
     wishes.process = kind;
     wishes.draw = random_share(random_next());
-    if (!is_fresh_child) {
-        has_reported |= was_on;
-        return turn_on(has_reported ? BEGINNING_LATER : BEGINNING_FIRST_START);
-    }
+    if (is_fresh_child)
+        open_startup();
     is_fresh_child = false;
-    open_startup();
-    return turn_on(BEGINNING_FIRST_START);
+    return turn_on(wishes.config.requires_consent ? BEGINNING_CONSENT : BEGINNING_FIRST_START);
 }
 
 int control_set_process(enum fieldprof_process kind, const char *name)

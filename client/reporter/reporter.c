@@ -96,6 +96,11 @@ bool reporter_ask(unsigned requests)
     return true;
 }
 
+bool reporter_is_awaited(void)
+{
+    return served != asked;
+}
+
 void reporter_after_fork(void)
 {
     process = 0;

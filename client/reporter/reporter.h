@@ -25,6 +25,9 @@ void reporter_wake(void);
  * earlier ones. Returns false if time ran out. SIGNAL CONTEXT. May change errno. */
 bool reporter_ask(unsigned requests);
 
+/* Whether one of the host's threads is waiting in reporter_ask(). */
+bool reporter_is_awaited(void);
+
 /* In a forked child. */
 void reporter_after_fork(void);
 

@@ -7,6 +7,7 @@
 #include "client/profile/encode.h"
 #include "client/profile/perf_map.h"
 #include "client/reporter/plan.h"
+#include "client/reporter/reporter.h"
 #include "client/reporter/run_notes.h"
 #include "client/reporter/wishes.h"
 #include "client/sampler/sampler.h"
@@ -45,17 +46,22 @@ void windows_open(void)
     perf_map_open();
 }
 
+static bool is_whole_run(void)
+{
+    return wishes.config.is_under_run && wishes.config.duty == 1;
+}
+
 static struct profile_heading heading_of(struct excerpt excerpt)
 {
-    return (struct profile_heading){
-        .trigger = state.plan.trigger,
-        .process = (Fieldprof__Wire__ProcessKind)wishes.process,
-        .excerpt = excerpt,
-        .period_ns = state.plan.period_ns,
-        .probability = state.plan.probability,
-        .clock_id = plan_clock_id(),
-        .whole_run = wishes.config.is_under_run && wishes.config.duty == 1,
-        .on_module = wishes.config.is_under_run ? run_notes_add_module : NULL};
+    return (struct profile_heading){.trigger = state.plan.trigger,
+                                    .process = (Fieldprof__Wire__ProcessKind)wishes.process,
+                                    .excerpt = excerpt,
+                                    .period_ns = state.plan.period_ns,
+                                    .probability = state.plan.probability,
+                                    .clock_id = plan_clock_id(),
+                                    .whole_run = is_whole_run(),
+                                    .on_module =
+                                        wishes.config.is_under_run ? run_notes_add_module : NULL};
 }
 
 /* NEVER unless the host has ended the open startup window. */
@@ -84,6 +90,8 @@ static void deliver_window(uint64_t until_ns, bool is_checkpoint)
     if (!encode_and_deliver(&window, &heading))
         return;
     state.has_checkpoint = is_checkpoint;
+    if (!is_checkpoint)
+        wishes.has_reported = true;
     if (wishes.config.is_under_run)
         run_notes_save_progress();
 }
@@ -161,20 +169,18 @@ static void follow(struct plan plan, struct moment from)
                                              wishes.config.is_under_run, from.cpu_ns});
 }
 
-/* The first window reaches back to the start of the process, and counts the CPU time that went by
- * before the reporter as unsampled. */
+/* When this program began, and the CPU time that was another's. */
 static struct moment find_origin(void)
 {
     struct moment began = wishes.began;
     struct moment progress;
 
-    if (wishes.beginning == BEGINNING_LATER)
-        return (struct moment){began.time_ns, NEVER};
     if (wishes.beginning == BEGINNING_FORK)
         return (struct moment){began.time_ns, 0};
 
     uint64_t start_ns = origin_of_process(began);
 
+    perf_map_set_process_start(start_ns);
     /* An earlier process may have had the same number. */
     if (wishes.config.is_under_run && run_notes_take_progress(&progress) &&
         progress.time_ns >= start_ns && progress.cpu_ns <= began.cpu_ns)
@@ -185,20 +191,21 @@ static struct moment find_origin(void)
     return (struct moment){start_ns, 0};
 }
 
+/* A startup window reaches back to the origin, and shows the CPU time that went by before the
+ * reporter as unsampled. */
 static void begin(void)
 {
     struct moment origin = find_origin();
     struct plan plan = plan_make(now_ns(), true);
+    bool reaches_back = (plan.trigger == STARTUP || is_whole_run()) &&
+                        wishes.beginning != BEGINNING_CONSENT &&
+                        wishes.beginning != BEGINNING_LATER;
 
     state.has_begun = true;
     state.process_start_ns = wishes.beginning == BEGINNING_LATER ? 0 : origin.time_ns;
     state.backlog_due_ns =
         wishes.beginning == BEGINNING_FORK ? NEVER : wishes.began.time_ns + BACKLOG_DELAY;
-    if (state.process_start_ns)
-        perf_map_set_process_start(state.process_start_ns);
-    if (plan.trigger != STARTUP && !(wishes.config.is_under_run && wishes.config.duty == 1))
-        origin = (struct moment){wishes.began.time_ns, NEVER};
-    follow(plan, origin);
+    follow(plan, reaches_back ? origin : (struct moment){wishes.began.time_ns, NEVER});
 }
 
 static void catch_up_with_plan(void)
@@ -253,6 +260,9 @@ uint64_t windows_step(void)
         state.backlog_due_ns = NEVER;
         delivery_send_backlog();
     }
+    /* A look now would find the host waiting for us. */
+    if (reporter_is_awaited())
+        return 0;
     return least(least(state.plan.until_ns, state.backlog_due_ns),
                  state.plan.period_ns ? sample() : NEVER);
 }

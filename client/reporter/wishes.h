@@ -13,7 +13,8 @@ enum beginning {
     BEGINNING_PRELOAD,
     BEGINNING_FIRST_START,
     BEGINNING_FORK,
-    BEGINNING_LATER, /* so that what the process did before is none of our business */
+    BEGINNING_CONSENT, /* the time before it is not accounted for, but is part of startup */
+    BEGINNING_LATER,   /* the process has been reported before */
 };
 
 struct wishes {
@@ -31,8 +32,11 @@ struct wishes {
     _Atomic uint64_t startup_done_ns; /* or 0 */
     _Atomic uint64_t manual_until_ns;
     atomic_bool limits_changed;
-    atomic_bool is_yielding;  /* another copy of the library is taking over */
-    atomic_bool is_held_back; /* written by the reporter's thread: the collector says no */
+    atomic_bool is_yielding; /* another copy of the library is taking over */
+
+    /* Written by the reporter's thread. */
+    atomic_bool is_held_back; /* by the collector */
+    atomic_bool has_reported; /* this process has finished a profile */
 };
 
 extern struct wishes wishes;

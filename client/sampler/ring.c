@@ -4,6 +4,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "client/base/array.h"
+
 /* Only the pages that fill between two readings are ever touched, since an empty ring starts over.
  * The rest is for when the reader is kept waiting. */
 #define RING_SIZE (UINT32_C(2) * 1024 * 1024)
@@ -31,6 +33,11 @@ union span {
 
 static _Alignas(64) unsigned char bytes[RING_SIZE];
 static _Atomic uint64_t span_bits;
+
+__attribute__((constructor(101))) static void keep_small(void)
+{
+    pages_keep_small(bytes, sizeof bytes);
+}
 
 static struct header *header_at(uint32_t offset)
 {

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "client/base/array.h"
 #include "client/base/clock.h"
 #include "client/base/random.h"
 #include "client/reporter/reporter.h"
@@ -37,6 +38,11 @@ static bool has_exit_key;
 
 static _Thread_local struct host_thread *self;
 static _Thread_local bool has_ended;
+
+__attribute__((constructor(101))) static void keep_small(void)
+{
+    pages_keep_small(host_threads, sizeof host_threads);
+}
 
 static void stop_timer(struct host_thread *thread)
 {

@@ -1,5 +1,6 @@
 # The reporter, but for its delivery and markers.
-EXTRA_DIST += tests/sampler/aarch64.sh tests/sampler/library.sh
+EXTRA_DIST += tests/sampler/aarch64.sh tests/sampler/library.sh \
+	tests/sampler/fuzz_perf_map.c tests/sampler/fuzz_unwind.c
 
 sampler_tests = tests/sampler/test_parts
 tests_sampler_test_parts_SOURCES = tests/sampler/test_parts.c

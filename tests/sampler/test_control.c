@@ -122,7 +122,8 @@ END_TEST
 
 START_TEST(nothing_from_before_consent_is_kept)
 {
-    guest("FIELDPROF_REQUIRE_CONSENT=1", "start alpha=200 consent=1 beta=100");
+    guest("FIELDPROF_REQUIRE_CONSENT=1", "start alpha=200 consent=1 beta=100 done");
+    ck_assert_double_eq(profile_count("startup > 290e6"), 1);
     assert_seen("beta", ALL);
     assert_unseen("alpha", ALL);
     ck_assert_double_lt(time_of("cpu", ALL), 190);
@@ -200,6 +201,9 @@ END_TEST
 
 START_TEST(a_child_takes_part_by_its_kind)
 {
+    guest("", "start renderer delta=100 done");
+    ck_assert_double_eq(profile_count("process = 'renderer' AND startup > 0"), profile_count(ALL));
+    assert_seen("delta", ALL);
     guest("", "no_renderers start fork renderer alpha=100 parent");
     assert_unseen("alpha", ALL);
     guest("", "start done fork renderer beta=100 done parent");

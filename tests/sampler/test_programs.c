@@ -11,7 +11,7 @@ static const char *const programs[] = {
     "SELECT count(DISTINCT hex(randomblob(8))) FROM n'",
     "perl -e '$h{$_ % 50000} .= sprintf \"%x\", $_ for 1..3000000; print scalar sort keys %h'",
     "xz -T2 -6 --block-size=1MiB -c data",
-    "g++ -O1 -c regex.cc",
+    "/usr/bin/g++ -O1 -c regex.cc",
 };
 
 static double complete_share(const char *selector)
