@@ -46,8 +46,8 @@ uint64_t markers_forget_past(void);
 /* SIGNAL CONTEXT. The calling thread's sample labels, as a number that stays valid. 0 is none. */
 uint32_t markers_own_labels(void);
 
-/* SIGNAL CONTEXT. Whether the calling thread was interrupted while recording a marker's stack. */
-bool markers_own_thread_is_recording(void);
+/* SIGNAL CONTEXT. Whether the calling thread, interrupted at `pc`, was recording a marker. */
+bool markers_own_thread_is_recording(uintptr_t pc);
 
 uint32_t markers_thread_labels(uint32_t thread);
 bool markers_thread_in_task(uint32_t thread);

@@ -16,6 +16,11 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+/* A sample that lands in this section is not the host's time. The linker supplies its bounds. */
+#define MARKER_PATH __attribute__((section("fieldprof_marker_path")))
+extern const char __start_fieldprof_marker_path[] __attribute__((visibility("hidden")));
+extern const char __stop_fieldprof_marker_path[] __attribute__((visibility("hidden")));
+
 enum interval_state {
     INTERVAL_IGNORED, /* switched off, or counted as an overflow */
     INTERVAL_THINNED,
@@ -201,7 +206,7 @@ ALWAYS_INLINE bool wants_stack(int stack)
     return stack && !atomic_load_explicit(&switches.no_stacks, memory_order_relaxed);
 }
 
-static void send_value(enum event_kind kind, const struct fieldprof_value *value)
+MARKER_PATH static void send_value(enum event_kind kind, const struct fieldprof_value *value)
 {
     const char *name = value->name ? value->name : "";
     const char *text = value->text ? value->text : "";
@@ -228,8 +233,8 @@ static void send_value(enum event_kind kind, const struct fieldprof_value *value
     lane_commit(&recorder.writer, words);
 }
 
-static void send_values(enum event_kind kind, uint16_t site, const struct fieldprof_value *values,
-                        size_t value_count)
+MARKER_PATH static void send_values(enum event_kind kind, uint16_t site,
+                                    const struct fieldprof_value *values, size_t value_count)
 {
     for (size_t i = 0; i < least(value_count, VALUES_PER_CALL_LIMIT); i++)
         send_value(kind, &values[i]);
@@ -240,17 +245,17 @@ static void send_values(enum event_kind kind, uint16_t site, const struct fieldp
 }
 
 /* Apart from its caller, which then saves no registers for a marker that is thinned. */
-static __attribute__((noinline)) void send_instant(uint16_t site, uint32_t weight,
-                                                   const void *caller,
-                                                   const struct fieldprof_value *values,
-                                                   size_t value_count)
+MARKER_PATH static __attribute__((noinline)) void send_instant(uint16_t site, uint32_t weight,
+                                                               const void *caller,
+                                                               const struct fieldprof_value *values,
+                                                               size_t value_count)
 {
     if (start_marker(EVENT_INSTANT, site, weight, caller) && value_count)
         send_values(EVENT_INSTANT_VALUE, site, values, value_count);
 }
 
-void fieldprof_mark_(struct fieldprof_site *site, int stack, const struct fieldprof_value *values,
-                     size_t value_count)
+MARKER_PATH void fieldprof_mark_(struct fieldprof_site *site, int stack,
+                                 const struct fieldprof_value *values, size_t value_count)
 {
     uint16_t number = get_in_step() ? number_of(site) : 0;
 
@@ -286,7 +291,7 @@ ALWAYS_INLINE struct open_interval *push(struct fieldprof_site *site)
     return number ? &recorder.open[recorder.depth - 1] : NULL;
 }
 
-void fieldprof_begin_(struct fieldprof_site *site, int stack)
+MARKER_PATH void fieldprof_begin_(struct fieldprof_site *site, int stack)
 {
     struct open_interval *interval = push(site);
 
@@ -303,7 +308,7 @@ void fieldprof_begin_(struct fieldprof_site *site, int stack)
         *interval = (struct open_interval){number, INTERVAL_RECORDED, false};
 }
 
-void fieldprof_task_begin_(struct fieldprof_site *site, double budget_ms)
+MARKER_PATH void fieldprof_task_begin_(struct fieldprof_site *site, double budget_ms)
 {
     struct open_interval *interval = push(site);
 
@@ -338,7 +343,7 @@ ALWAYS_INLINE struct open_interval *innermost(void)
     return recorder.depth - 1 < LANE_DEPTH_LIMIT ? &recorder.open[recorder.depth - 1] : NULL;
 }
 
-void fieldprof_end_(void)
+MARKER_PATH void fieldprof_end_(void)
 {
     if (!is_in_step() || !recorder.depth)
         return;
@@ -358,7 +363,7 @@ void fieldprof_end_(void)
     }
 }
 
-void fieldprof_values_(const struct fieldprof_value *values, size_t value_count)
+MARKER_PATH void fieldprof_values_(const struct fieldprof_value *values, size_t value_count)
 {
     const struct open_interval *interval = is_in_step() ? innermost() : NULL;
 
@@ -366,7 +371,7 @@ void fieldprof_values_(const struct fieldprof_value *values, size_t value_count)
         send_values(EVENT_VALUE, interval->site, values, value_count);
 }
 
-static void send_flow(enum event_kind kind, uint64_t id)
+MARKER_PATH static void send_flow(enum event_kind kind, uint64_t id)
 {
     if (!id || !get_in_step())
         return;
@@ -420,7 +425,8 @@ uint32_t markers_own_labels(void)
     return recorder.labels;
 }
 
-bool markers_own_thread_is_recording(void)
+bool markers_own_thread_is_recording(uintptr_t pc)
 {
-    return recorder.walking_stack;
+    return recorder.walking_stack || (pc >= (uintptr_t)__start_fieldprof_marker_path &&
+                                      pc < (uintptr_t)__stop_fieldprof_marker_path);
 }

@@ -125,7 +125,7 @@ bool handler_take_sample(const siginfo_t *info, ucontext_t *context)
     /* A discovered thread gets its alternate stack as this handler returns. */
     if (signal_stack && !context->uc_stack.ss_size)
         context->uc_stack = signal_stack_describe(signal_stack);
-    if (weight_ns && !markers_own_thread_is_recording() &&
+    if (weight_ns && !markers_own_thread_is_recording(machine_registers(context).pc) &&
         !record_sample(thread, (struct stack *)signal_stack->walked, weight_ns, is_beside_event,
                        context)) {
         thread->dropped_ns += weight_ns;

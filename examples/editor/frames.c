@@ -9,10 +9,10 @@
 
 #include "editor.h"
 
-#define FRAME_BUDGET_MS 50
+#define FRAME_BUDGET_MS 33
 #define EDITS_PER_FRAME 3
-#define PASTE_EDIT_NUMBER 60
-#define PASTED_WORDS 500000
+#define PASTE_EDIT_NUMBER 20
+#define PASTED_WORDS 250000
 #define TYPED_WORDS 50
 #define GLYPHS_PER_FRAME 20
 #define SCREEN_GLYPH_SIZE 16

@@ -11,7 +11,7 @@
 
 /* As host.c has them. */
 #define WORK_MS 200
-#define FLOOD_COUNT 2000000
+#define FLOOD_COUNT 50000000
 
 /* A few ticks at each end of a stretch of work. */
 #define TOLERANCE_MS 40
@@ -117,6 +117,8 @@ START_TEST(a_flood_is_thinned_and_counted_exactly)
     ck_assert_double_eq(json_number_value(json_object_get(flood, "count")), FLOOD_COUNT);
     ck_assert(json_is_true(json_object_get(flood, "thinned")));
     ck_assert_double_gt(sql("select count(*) from markers where stack glob '*;main;flood'"), 0);
+    ck_assert_double_gt(milliseconds_in("unsampled", "cpu", ""),
+                        milliseconds_in("flood", "cpu", ""));
 }
 END_TEST
 

@@ -7,7 +7,8 @@
 #include "client/unwind/stack.h"
 
 #define FAKE_STACK_DEPTH 36
-#define FAKE_WALK_NS 300
+/* Slow, so that a site is over its share even when a loaded machine stretches the time. */
+#define FAKE_WALK_NS 3000
 
 #define CELL(thread, column, row) ((thread)->n_##column ? (thread)->column[row] : 0)
 
@@ -23,7 +24,7 @@ size_t capture_here(void *record, size_t capacity, const void *return_address)
 {
     struct stack *stack = record;
 
-    if (capacity < STACK_SIZE_OF(FAKE_STACK_DEPTH) || !markers_own_thread_is_recording())
+    if (capacity < STACK_SIZE_OF(FAKE_STACK_DEPTH) || !markers_own_thread_is_recording(0))
         abort();
     *stack = (struct stack){STACK_COMPLETE, FAKE_STACK_DEPTH};
     for (size_t i = 0; i < FAKE_STACK_DEPTH; i++)

@@ -25,6 +25,8 @@ done
 # Follows the handler's calls through the library's code, and lists those that leave it.
 reached=$(objdump -d --no-show-raw-insn .libs/libfieldprof.so | awk '
     /^[0-9a-f]+ <.*>:$/ { caller = $1; sub(/^0+/, "", caller); if ($2 == "<on_signal>:") first = caller }
+    # It compares addresses of code, and calls nothing.
+    /^[0-9a-f]+ <markers_own_thread_is_recording>:$/ { caller = "" }
     /^ .*<[^+]*>$/ { calls[caller] = calls[caller] " " ($NF ~ /@/ ? $NF : $(NF - 1)) }
     function visit(target,    callees, count, i) {
         if (seen[target]++) return
