@@ -108,17 +108,19 @@ START_TEST(retention_by_size_frees_space_from_the_oldest_on)
     struct store *store = fixture_open((struct store_options){0});
     int64_t deadline_us = g_get_monotonic_time() + PATIENCE_US;
     int64_t earliest_ns = INT64_MAX;
+    /* The ids of expired profiles come on top of the limit. */
+    size_t allowed = 2 * MEGABYTE + 100000;
 
     model_add(model, store, 2500, 0);
     store_close(store);
     ck_assert_uint_gt(file_size(FIXTURE_DATABASE), 3 * MEGABYTE);
     /* The file's size is settled only once the store is closed. */
-    while (file_size(FIXTURE_DATABASE) > 2 * MEGABYTE && g_get_monotonic_time() < deadline_us) {
+    while (file_size(FIXTURE_DATABASE) > allowed && g_get_monotonic_time() < deadline_us) {
         store = fixture_open((struct store_options){.retain_bytes = 2 * MEGABYTE});
         g_usleep(1200000);
         store_close(store);
     }
-    ck_assert_uint_le(file_size(FIXTURE_DATABASE), 2 * MEGABYTE);
+    ck_assert_uint_le(file_size(FIXTURE_DATABASE), allowed);
     store = fixture_open((struct store_options){.read_only = true});
 
     struct snapshot *snapshot = store_snapshot(store, NULL);
