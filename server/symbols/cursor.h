@@ -24,7 +24,8 @@ static inline bool cursor_skip(struct cursor *cursor, uint64_t size)
 {
     bool fits = size <= cursor_left(cursor);
 
-    cursor->at = fits ? cursor->at + size : cursor->end;
+    if (size) /* an empty cursor may be null */
+        cursor->at = fits ? cursor->at + size : cursor->end;
     cursor->failed |= !fits;
     return fits;
 }

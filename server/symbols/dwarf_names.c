@@ -186,7 +186,7 @@ uint32_t namer_name(struct function_namer *namer, Dwarf_Die *function,
 
     if (symbol)
         readable_name(symbol->name, name);
-    if (name->len && symbol_names_it(symbol, name->str, declaration.name))
+    if (symbol && name->len && symbol_names_it(symbol, name->str, declaration.name))
         return builder_text(namer->builder, name->str);
     if (!has_scopes)
         return builder_symbol_text(namer->builder, declaration.name ?: UNNAMED);

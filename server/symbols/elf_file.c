@@ -1,7 +1,6 @@
 #include "server/symbols/elf_file.h"
 
 #include "proto/code_id.h"
-#include "server/symbols/cursor.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -73,6 +72,18 @@ Elf_Scn *elf_file_find_debug(const struct elf_file *file, const char *name)
     Elf_Scn *section = elf_file_find(file, plain);
 
     return section ? section : elf_file_find(file, compressed);
+}
+
+struct cursor elf_file_section(const struct elf_file *file, const char *name)
+{
+    const Elf_Data *data = elf_rawdata(elf_file_find(file, name), NULL);
+    const uint8_t *bytes = data ? data->d_buf : (const uint8_t *)"";
+
+    return (struct cursor){
+        .at = bytes,
+        .end = bytes + (data ? data->d_size : 0),
+        .big_endian = file->header.e_ident[EI_DATA] == ELFDATA2MSB,
+    };
 }
 
 static bool check_inside(const struct elf_file *file, uint64_t offset, uint64_t size,
@@ -174,16 +185,7 @@ static bool hash_code(struct elf_file *file, GError **error)
  * that over. The reporter does not. */
 static ssize_t find_unpadded_id(const struct elf_file *file, const void **id)
 {
-    const Elf_Data *data = elf_rawdata(elf_file_find(file, ".note.gnu.build-id"), NULL);
-
-    if (!data)
-        return 0;
-
-    struct cursor note = {
-        .at = data->d_buf,
-        .end = (const uint8_t *)data->d_buf + data->d_size,
-        .big_endian = file->header.e_ident[EI_DATA] == ELFDATA2MSB,
-    };
+    struct cursor note = elf_file_section(file, ".note.gnu.build-id");
 
     cursor_skip(&note, sizeof(Elf32_Word));
 
@@ -210,17 +212,32 @@ static bool identify(struct elf_file *file, GError **error)
     return file->has_gnu_id || !file->has_code || hash_code(file, error);
 }
 
-/* .gnu_debugaltlink holds a path, a NUL and a build id. */
+static char *id_text(struct cursor id)
+{
+    size_t size = cursor_left(&id);
+
+    return !id.failed && size && size <= MAX_BUILD_ID_BYTES ? hexadecimal(id.at, size) : NULL;
+}
+
+/* GNU's link is a path and a build id. DWARF 5's is a version, a flag, a path and a checksum; the
+ * supplement has one too, flagged, and that checksum then stands for its build id. */
 static void read_supplement_link(struct elf_file *file)
 {
-    Elf_Data *link = elf_rawdata(elf_file_find(file, ".gnu_debugaltlink"), NULL);
-    size_t path_size = link ? strnlen(link->d_buf, link->d_size) + 1 : 0;
+    struct cursor link = elf_file_section(file, ".gnu_debugaltlink");
+    bool is_standard = !cursor_left(&link);
 
-    if (link && path_size < link->d_size && link->d_size - path_size <= MAX_BUILD_ID_BYTES) {
-        file->supplement_path = link->d_buf;
-        file->supplement_id =
-            hexadecimal((const uint8_t *)link->d_buf + path_size, link->d_size - path_size);
-    }
+    if (is_standard)
+        link = cursor_from(elf_file_section(file, ".debug_sup"), sizeof(uint16_t));
+
+    bool is_supplement = is_standard && cursor_number(&link, 1);
+
+    file->supplement_path = cursor_text(&link);
+    if (is_standard)
+        link = cursor_take(&link, cursor_unsigned(&link));
+    if (!is_supplement)
+        file->supplement_id = id_text(link);
+    else if (!file->build_id && !file->describes_code)
+        file->build_id = id_text(link);
 }
 
 static void start_libelf(void)
@@ -261,8 +278,10 @@ struct elf_file *elf_file_adopt(int fd, const char *path, GError **error)
     }
     if (file->header.e_type == ET_REL)
         file->has_code = file->describes_code = false;
+    if (!identify(file, error))
+        return NULL;
     read_supplement_link(file);
-    return identify(file, error) ? g_steal_pointer(&file) : NULL;
+    return g_steal_pointer(&file);
 }
 
 struct elf_file *elf_file_open(const char *path, GError **error)

@@ -2,6 +2,7 @@
 #ifndef FIELDPROF_SYMBOLS_ELF_FILE_H
 #define FIELDPROF_SYMBOLS_ELF_FILE_H
 
+#include "server/symbols/cursor.h"
 #include "server/symbols/table.h"
 
 #include <gelf.h>
@@ -49,6 +50,9 @@ Elf_Scn *elf_file_find(const struct elf_file *file, const char *name);
 
 /* The same for ".debug_NAME" or ".zdebug_NAME". */
 Elf_Scn *elf_file_find_debug(const struct elf_file *file, const char *name);
+
+/* The bytes of the section of this name, as they are in the file; none if it has no such. */
+struct cursor elf_file_section(const struct elf_file *file, const char *name);
 
 /* Part of the file, mapped; it outlives `file`. */
 GBytes *elf_file_slice(struct elf_file *file, uint64_t offset, uint64_t size, GError **error);

@@ -4,7 +4,6 @@
 #include "server/formats/writers.h"
 #include "server/profile/time_text.h"
 #include "server/profile/validate.h"
-#include "server/symbols/cursor.h"
 #include "server/symbols/elf_file.h"
 
 #include <inttypes.h>
@@ -24,16 +23,8 @@ static uint64_t file_offset_of(const struct elf_file *file, uint64_t address)
 
 static GArray *read_marks(const struct elf_file *file)
 {
-    const Elf_Data *data = elf_rawdata(elf_file_find(file, ".marks"), NULL);
+    struct cursor rest = elf_file_section(file, ".marks");
     GArray *marks = g_array_new(false, false, sizeof(struct mark));
-
-    ck_assert_ptr_nonnull(data);
-
-    struct cursor rest = {
-        .at = data->d_buf,
-        .end = (const uint8_t *)data->d_buf + data->d_size,
-        .big_endian = file->header.e_ident[EI_DATA] == ELFDATA2MSB,
-    };
 
     while (cursor_left(&rest)) {
         struct mark mark = {

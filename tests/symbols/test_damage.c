@@ -61,7 +61,8 @@ END_TEST
 
 START_TEST(random_damage_is_refused_or_read)
 {
-    g_autoptr(Program) program = build("app", GCC "src/scoped.cc -o app && " DETACH("app"));
+    program_free(build("app", GCC "src/scoped.cc -o app && " DETACH("app")));
+
     g_autoptr(GBytes) sound = read_bytes("app.debug");
     g_autoptr(Collector) collector = collector_start("");
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);

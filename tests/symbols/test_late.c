@@ -128,7 +128,8 @@ static void upload_addresses(const struct collector *collector, const struct pro
 
 static GPid start_adding(const struct collector *collector)
 {
-    char *arguments[] = {FIELDPROF_PROGRAM, "symbols", "add", "--url", collector->url, "app", NULL};
+    char *program = FIELDPROF_PROGRAM;
+    char *arguments[] = {program, "symbols", "add", "--url", collector->url, "app", NULL};
     GPid pid = 0;
 
     ck_assert(g_spawn_async(NULL, arguments, NULL,

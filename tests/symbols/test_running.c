@@ -22,8 +22,7 @@ static const struct recipe {
 
 START_TEST(a_run_is_named_throughout)
 {
-    g_autoptr(Program) program = build(recipes[_i].module, recipes[_i].command);
-
+    program_free(build(recipes[_i].module, recipes[_i].command));
     shell_ok("fieldprof run --quiet -- ./app && fieldprof export --format folded -o stacks");
 
     g_autofree char *stacks = shell_output("cat stacks");

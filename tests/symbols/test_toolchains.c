@@ -56,6 +56,7 @@ static const struct recipe {
     {GCC SPLIT C_APP " && rm *.dwo", "partial-dwarf"},
     {GCC "-gdwarf-4 " C_APP DWZ},
     {GCC "-gdwarf-5 " C_APP DWZ},
+    {GCC C_APP " && cp app twin && dwz --dwarf-5 -m common.debug app twin"},
     {GCC C_APP DWZ " && rm common.debug", "partial-dwarf"},
     {GCC C_APP " && strip --strip-debug app", "symtab"},
     {GCC "-flto -g0 " C_APP, "symtab"},
@@ -161,7 +162,8 @@ END_TEST
 
 START_TEST(the_fixture_has_what_the_recipes_are_meant_to_test)
 {
-    g_autoptr(Program) program = build("app", GCC FAR C_APP);
+    program_free(build("app", GCC FAR C_APP));
+
     g_autofree char *symbols = shell_output("nm app");
 
     assert_contains(symbols, "has_cold_half.cold");
@@ -192,7 +194,8 @@ END_TEST
 
 START_TEST(the_linkers_stubs_have_a_name)
 {
-    g_autoptr(Program) program = build("app", GCC "src/running.c -o app && " DETACH("app"));
+    program_free(build("app", GCC "src/running.c -o app && " DETACH("app")));
+
     g_autoptr(SymbolTable) table = table_of("app.debug");
     g_autofree char *stub = shell_output("objdump -d app | grep '<time@plt>:'");
     struct source_frame frames[MAX_INLINE_DEPTH];
