@@ -9,6 +9,7 @@ include bench/formats/local.mk
 include bench/analysis/local.mk
 include bench/web/local.mk
 include bench/fleet/local.mk
+include bench/clickhouse/local.mk
 
 phony_targets += bench-programs
 # Not prerequisites: `all` starts a second make, which would race with this one.

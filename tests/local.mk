@@ -18,3 +18,4 @@ include tests/analysis/local.mk
 include tests/fronts/local.mk
 include tests/web/local.mk
 include tests/install/local.mk
+include tests/clickhouse/local.mk

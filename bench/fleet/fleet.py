@@ -96,9 +96,9 @@ class Fleet:
         return self.folder / "scratch.db"
 
     @contextlib.contextmanager
-    def serve(self, database: pathlib.Path) -> Iterator[Collector]:
+    def serve(self, database: pathlib.Path, *options: str) -> Iterator[Collector]:
         with subprocess.Popen(
-            [self.fieldprof, "serve", "--db", database, "--listen", "127.0.0.1:0"],
+            [self.fieldprof, "serve", "--db", database, "--listen", "127.0.0.1:0", *options],
             stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True,
         ) as process:
             assert process.stdout

@@ -45,6 +45,7 @@ extern const struct command analysis_commands[];
 extern const struct command sql_commands[];
 extern const struct command token_commands[];
 extern const struct command admin_commands[];
+extern const struct command move_commands[];
 extern const struct command manual_commands[];
 
 /* Every list above, then NULL. */

@@ -11,10 +11,9 @@
 #include <string.h>
 
 const struct command *const all_commands[] = {
-    serve_commands,  run_commands,   format_commands,
-    symbol_commands, query_commands, analysis_commands,
-    sql_commands,    token_commands, admin_commands,
-    manual_commands, NULL,
+    serve_commands, run_commands,      format_commands, symbol_commands,
+    query_commands, analysis_commands, sql_commands,    token_commands,
+    admin_commands, move_commands,     manual_commands, NULL,
 };
 
 /* How many of the words spell the command's name; 0 if they don't. */

@@ -8,6 +8,7 @@ libserver_a_SOURCES += \
 	server/cli/formats.c \
 	server/cli/help.c server/cli/help.h \
 	server/cli/manual.c \
+	server/cli/move.c \
 	server/cli/options.c server/cli/options.h \
 	server/cli/output.c server/cli/output.h \
 	server/cli/progress.c \

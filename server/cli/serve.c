@@ -230,7 +230,8 @@ const struct command serve_commands[] = {
         .examples = "fieldprof serve\n"
                     "fieldprof serve --db /var/lib/fieldprof/fieldprof.db --listen :443 "
                     "--tls-cert chain.pem --tls-key key.pem",
-        .options = {serve_options, serving_store_options, symbol_service_options},
+        .options = {serve_options, serving_store_options, clickhouse_options,
+                    symbol_service_options},
         .run = run_serve,
     },
     {0},

@@ -20,13 +20,28 @@ const struct parameter serving_store_options[] = {
     {0},
 };
 
+const struct parameter clickhouse_options[] = {
+    {"clickhouse", "URL",
+     "A ClickHouse server, as http://HOST:8123[/DATABASE]; once for each. The user and password "
+     "come from FIELDPROF_CLICKHOUSE_USER and FIELDPROF_CLICKHOUSE_PASSWORD"},
+    {"clickhouse_cluster", "NAME", "The cluster that several servers make up"},
+    {0},
+};
+
 bool invocation_store_options(const struct invocation *invocation, struct store_options *options,
                               GError **error)
 {
     const char *path = request_text(&invocation->given, "db");
     const char *age = request_text(&invocation->given, "retain");
 
-    *options = (struct store_options){.path = path ? path : DEFAULT_DATABASE};
+    *options = (struct store_options){
+        .path = path ? path : DEFAULT_DATABASE,
+        .clickhouse = invocation_values(invocation, "clickhouse"),
+        .clickhouse_cluster = request_text(&invocation->given, "clickhouse_cluster"),
+    };
+    if (options->clickhouse_cluster && !*options->clickhouse)
+        return refuse(error, ERROR_BAD_INPUT,
+                      "--clickhouse-cluster needs --clickhouse, once for each server");
     if (!invocation_size(invocation, "memory", &options->memory_budget, error) ||
         !invocation_size(invocation, "retain_size", &options->retain_bytes, error) ||
         (age && !duration_parse(age, &options->retain_ns, error)))

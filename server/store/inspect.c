@@ -1,6 +1,7 @@
 /* Checks a store's file, and copies it. Both only read, so a collector may be running. */
 #include "server/store/instance.h"
 
+#include "server/store/clickhouse/clickhouse.h"
 #include "server/store/load_profile.h"
 #include "server/store/part.h"
 
@@ -122,6 +123,9 @@ static void check_rollups(struct inspection *inspection)
 
 GPtrArray *snapshot_check(struct snapshot *snapshot, size_t *profiles)
 {
+    if (snapshot->inquiry)
+        return inquiry_inspect(snapshot->inquiry, profiles);
+
     struct inspection inspection = {.database = snapshot->database,
                                     .problems = g_ptr_array_new_with_free_func(g_free)};
 
@@ -165,6 +169,10 @@ bool store_backup(const struct store *store, const char *path, GError **error)
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
     g_autofree char *partial = g_strconcat(absolute, ".partial-XXXXXX", NULL);
 
+    if (store->clickhouse)
+        return refuse(error, ERROR_BAD_INPUT,
+                      "the profiles of %s are in ClickHouse: back them up with its own tools",
+                      store->options.path);
     if (g_file_test(path, G_FILE_TEST_EXISTS))
         return refuse(error, ERROR_BAD_INPUT, "%s exists already; a backup replaces nothing", path);
 

@@ -10,7 +10,8 @@ struct store {
     int lock_descriptor;          /* or -1 */
     struct secret secret;
     struct writer *writer;           /* NULL when read-only */
-    struct maintenance *maintenance; /* likewise */
+    struct maintenance *maintenance; /* likewise, and with ClickHouse */
+    struct clickhouse *clickhouse;   /* NULL where the file keeps the profiles */
     struct resolver_cache *resolvers;
 
     pthread_mutex_t readers_lock;
@@ -22,6 +23,7 @@ struct snapshot {
     struct database *database;
     int64_t generation;
     struct mapper *mappers[GROUPING_COUNT]; /* made on demand */
+    struct inquiry *inquiry;                /* with ClickHouse, reads in their place */
 };
 
 /* A mapper of its own for the caller, with an empty tree. */

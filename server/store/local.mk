@@ -43,6 +43,10 @@ BUILT_SOURCES += schema/migrations.inc
 CLEANFILES += schema/migrations.inc
 
 # One C string for each file.
+files_to_strings = $(AM_V_GEN)$(MKDIR_P) $(@D) && for file in $^; do \
+	sed 's/[\\"]/\\&/g; s/.*/"&\\n"/' $$file && echo ,; done >$@
+
 schema/migrations.inc: $(migrations)
-	$(AM_V_GEN)$(MKDIR_P) schema && for file in $^; do \
-		sed 's/[\\"]/\\&/g; s/.*/"&\\n"/' $$file && echo ,; done >$@
+	$(files_to_strings)
+
+include server/store/clickhouse/local.mk

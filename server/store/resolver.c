@@ -96,8 +96,8 @@ static char *load_name(struct database *database, uint32_t row)
 }
 
 /* The view frame_texts spells these names in the same way. */
-static uint32_t unresolved_function(struct resolver *resolver, uint32_t frame_row, uint32_t module,
-                                    uint64_t offset)
+uint32_t resolver_unresolved_function(struct resolver *resolver, uint32_t frame_row,
+                                      uint32_t module, uint64_t offset)
 {
     g_autofree char *name = g_strdup_printf("%s%s0x%" PRIx64, resolver->tree->modules[module].name,
                                             module ? "+" : "", offset);
@@ -108,6 +108,20 @@ static uint32_t unresolved_function(struct resolver *resolver, uint32_t frame_ro
         frame.offset = offset;
     }
     return add_function(resolver, &frame, -(int64_t)frame_row);
+}
+
+uint32_t resolver_named_function(struct resolver *resolver, const char *module_name,
+                                 const struct frame *source, int64_t origin)
+{
+    struct frame frame = {.name = source->name};
+
+    if (resolver->grouping != GROUP_BY_NAME) {
+        frame.file = source->file;
+        frame.line = resolver->grouping == GROUP_BY_LINE ? source->line : 0;
+        /* Without the build id, a function is the same one in every build. */
+        frame.module = call_tree_module(resolver->tree, &(struct module){.name = module_name});
+    }
+    return add_function(resolver, &frame, origin);
 }
 
 static uint32_t named_function(struct resolver *resolver, struct database *database,
@@ -124,19 +138,26 @@ static uint32_t named_function(struct resolver *resolver, struct database *datab
     bool by_name = resolver->grouping == GROUP_BY_NAME;
     g_autofree char *name = load_name(database, name_row);
     g_autofree char *file = file_row && !by_name ? load_name(database, file_row) : NULL;
-    struct frame frame = {
-        .name = name, .file = file, .line = resolver->grouping == GROUP_BY_LINE ? line : 0};
 
     if (database->failure)
         return 0;
+
+    uint32_t function = resolver_named_function(
+        resolver, resolver->tree->modules[module].name,
+        &(struct frame){.name = name, .file = file, .line = line}, name_row);
+
     if (by_name)
-        return id_map_set(&resolver->names, name_row,
-                          add_function(resolver, &frame, name_row) + 1) -
-               1;
-    /* Without the build id, a function is the same one in every build. */
-    frame.module = call_tree_module(resolver->tree,
-                                    &(struct module){.name = resolver->tree->modules[module].name});
-    return add_function(resolver, &frame, name_row);
+        id_map_set(&resolver->names, name_row, function + 1);
+    return function;
+}
+
+uint32_t resolver_descend(struct resolver *resolver, uint32_t node, uint32_t place)
+{
+    const uint32_t *chain = &g_array_index(resolver->chains, uint32_t, place);
+
+    for (uint32_t depth = 1; depth <= chain[0]; depth++)
+        node = call_tree_child(resolver->tree, node, chain[depth]);
+    return node;
 }
 
 /* The place in `chains` of a stored frame's functions. */
@@ -156,10 +177,10 @@ static uint32_t load_chain(struct resolver *resolver, struct database *database,
 
     g_array_set_size(resolver->chains, place + 1);
     do {
-        uint32_t function =
-            sources.at < sources.end
-                ? named_function(resolver, database, module, &sources)
-                : unresolved_function(resolver, row, module, sqlite3_column_int64(stored, 1));
+        uint32_t function = sources.at < sources.end
+                                ? named_function(resolver, database, module, &sources)
+                                : resolver_unresolved_function(resolver, row, module,
+                                                               sqlite3_column_int64(stored, 1));
 
         g_array_append_val(resolver->chains, function);
     } while (sources.at < sources.end);
@@ -173,10 +194,8 @@ static uint32_t add_segment(struct resolver *resolver, struct database *database
     for (uint32_t i = 0; i < segment->count; i++) {
         uint32_t place = id_map_get(&resolver->frames, segment->frames[i])
                              ?: load_chain(resolver, database, segment->frames[i]);
-        const uint32_t *chain = &g_array_index(resolver->chains, uint32_t, place);
 
-        for (uint32_t depth = 1; depth <= chain[0]; depth++)
-            node = call_tree_child(resolver->tree, node, chain[depth]);
+        node = resolver_descend(resolver, node, place);
     }
     return database->failure ? ROOT_NODE : id_map_set(&resolver->stacks, segment->id, node);
 }

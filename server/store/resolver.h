@@ -33,6 +33,14 @@ struct resolver {
  * generation. Needs the lock. */
 uint32_t resolver_load(struct resolver *resolver, struct database *database, uint32_t stack);
 
+/* For those who fill `chains` from elsewhere than a file. Each needs the lock. The first two give
+ * a frame of the tree; the last follows the chain at this place down from a node. */
+uint32_t resolver_named_function(struct resolver *resolver, const char *module_name,
+                                 const struct frame *source, int64_t origin);
+uint32_t resolver_unresolved_function(struct resolver *resolver, uint32_t frame_row,
+                                      uint32_t module, uint64_t offset);
+uint32_t resolver_descend(struct resolver *resolver, uint32_t node, uint32_t place);
+
 void resolver_unref(struct resolver *resolver);
 
 /* A store's current resolvers. Any thread. */

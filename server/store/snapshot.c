@@ -1,5 +1,6 @@
 #include "server/store/instance.h"
 
+#include "server/store/clickhouse/clickhouse.h"
 #include "server/store/narrow.h"
 #include "server/store/read.h"
 
@@ -36,6 +37,7 @@ struct snapshot *store_snapshot(struct store *store, GError **error)
 
     snapshot->store = store;
     snapshot->database = database;
+    snapshot->inquiry = store->clickhouse ? inquiry_new(store->clickhouse) : NULL;
     database_run(database, "BEGIN");
     snapshot->generation = database_integer(database, "SELECT generation FROM state");
     return database_check(database, error) ? g_steal_pointer(&snapshot) : NULL;
@@ -56,6 +58,7 @@ void snapshot_free(struct snapshot *snapshot)
     database_close(snapshot->database);
     for (int i = 0; i < GROUPING_COUNT; i++)
         mapper_free(snapshot->mappers[i]);
+    g_clear_pointer(&snapshot->inquiry, inquiry_free);
     g_free(snapshot);
 }
 
@@ -74,6 +77,8 @@ GHashTable *snapshot_records(struct snapshot *snapshot, const char *kind, GError
 bool snapshot_symbols_rank(struct snapshot *snapshot, const char *build_id, uint32_t *rank,
                            GError **error)
 {
+    if (snapshot->inquiry)
+        return clickhouse_symbols_rank(snapshot->store->clickhouse, build_id, rank, error);
     *rank = database_integer(snapshot->database, "SELECT rank FROM symbols WHERE build_id = ?",
                              SQL_TEXT(build_id));
     return database_check(snapshot->database, error);
@@ -126,7 +131,8 @@ static struct mapper *shared_mapper(struct snapshot *snapshot, enum grouping gro
 
 struct call_tree *snapshot_tree(struct snapshot *snapshot, enum grouping grouping)
 {
-    return shared_mapper(snapshot, grouping)->tree;
+    return snapshot->inquiry ? inquiry_tree(snapshot->inquiry, grouping)
+                             : shared_mapper(snapshot, grouping)->tree;
 }
 
 struct narrowing {
@@ -167,6 +173,8 @@ bool snapshot_visit(struct snapshot *snapshot, const struct selection *selection
         outer.parts = PARTS_SAMPLES | PARTS_TIMES | PARTS_MARKERS;
         outer.latest = visit->latest ? SIZE_MAX : 0;
     }
+    if (snapshot->inquiry)
+        return inquiry_visit(snapshot->inquiry, selection, &outer, error);
     return read_profiles(shared_mapper(snapshot, visit->grouping), selection, &outer, error);
 }
 
@@ -193,6 +201,8 @@ bool snapshot_tally(struct snapshot *snapshot, const struct selection *selection
         return snapshot_visit(snapshot, selection,
                               &(struct visit){.on_profile = tally_visited, .context = &target},
                               error);
+    if (snapshot->inquiry)
+        return inquiry_tally(snapshot->inquiry, selection, step_ns, on_tally, context, error);
     return read_tallies(snapshot->database, selection, step_ns, on_tally, context, error);
 }
 
@@ -222,15 +232,27 @@ static bool sum_visited(struct profile **profile, void *context, GError **error)
     return true;
 }
 
+static bool sum_into(struct sum_target *target, struct snapshot *snapshot,
+                     const struct selection *selection, enum grouping grouping, int64_t step_ns,
+                     GError **error)
+{
+    struct visit visit = {PARTS_SAMPLES, grouping, .on_profile = sum_visited, .context = target};
+
+    if (selection->marker || (snapshot->inquiry && !inquiry_can_sum(selection)))
+        return snapshot_visit(snapshot, selection, &visit, error);
+    if (snapshot->inquiry)
+        return inquiry_sum(snapshot->inquiry, selection, grouping, step_ns,
+                           forward_unless_overflowing, target, error);
+    return read_sums(shared_mapper(snapshot, grouping), selection, step_ns,
+                     forward_unless_overflowing, target, error);
+}
+
 bool snapshot_sum(struct snapshot *snapshot, const struct selection *selection,
                   enum grouping grouping, int64_t step_ns, values_callback *on_values,
                   void *context, GError **error)
 {
     struct sum_target target = {on_values, context, 0};
-    struct visit visit = {.grouping = grouping, .on_profile = sum_visited, .context = &target};
-    bool read = selection->marker ? snapshot_visit(snapshot, selection, &visit, error)
-                                  : read_sums(shared_mapper(snapshot, grouping), selection, step_ns,
-                                              forward_unless_overflowing, &target, error);
+    bool read = sum_into(&target, snapshot, selection, grouping, step_ns, error);
 
     if (read && target.total >= INT64_MAX)
         return refuse(error, ERROR_UNPROCESSABLE, SUM_OVERFLOWS, selection->metric);

@@ -86,7 +86,7 @@ static const char *profile_time(struct row *row)
 }
 
 /* Filled from the end, since a node knows only its parent. */
-static void give_stack(sqlite3_context *result, const struct call_tree *tree, uint32_t leaf)
+void sql_give_stack(sqlite3_context *result, const struct call_tree *tree, uint32_t leaf)
 {
     size_t size = 0;
 
@@ -121,13 +121,13 @@ void row_value(const struct row_kind *kind, struct row *row, int column, sqlite3
         give_text(result, label_value(row, label_column_names[column - COLUMN_FIRST_LABEL]));
     else if (column == COLUMN_LABELS)
         give_text(result, labels_json(row));
-    else if (column == COLUMN_THREAD_ID)
+    else if (column == COLUMN_THREAD_ID && row->thread != NO_THREAD)
         sqlite3_result_int64(result,
                              g_array_index(profile->threads, struct thread, row->thread).id);
     else if (column == COLUMN_START && row->start_ns)
         sqlite3_result_int64(result, *row->start_ns);
     else if (column == COLUMN_STACK && has_stack)
-        give_stack(result, profile->tree, row->node);
+        sql_give_stack(result, profile->tree, row->node);
     else if (column == COLUMN_FUNCTION && has_stack)
         give_text(result, call_tree_frame_of(profile->tree, row->node)->name);
 }
@@ -306,6 +306,9 @@ const struct row_kind marker_rows = {
 /* A selection renumbers threads, but takes or leaves together those that are alike. */
 static uint64_t thread_identity(const struct row *row)
 {
+    if (row->thread == NO_THREAD)
+        return 0;
+
     const struct thread *threads = &g_array_index(row->profile->threads, struct thread, 0);
     g_autoptr(GString) labels = g_string_new(NULL);
     g_autoptr(GString) others = g_string_new(NULL);
@@ -325,8 +328,9 @@ int64_t row_id(const struct row *row)
 {
     const struct profile *profile = row->profile;
     const struct lane *lane = row->samples;
-    size_t first =
-        lane ? 0 : first_with(profile->markers, offsetof(struct marker, thread), row->thread);
+    size_t first = lane || row->thread == NO_THREAD
+                       ? 0
+                       : first_with(profile->markers, offsetof(struct marker, thread), row->thread);
     uint64_t place[] = {thread_identity(row), row->column, row->index - first, lane && lane->timed};
     g_autoptr(GString) key = g_string_new_len((const char *)place, sizeof place);
 

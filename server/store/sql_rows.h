@@ -2,6 +2,7 @@
 #ifndef FIELDPROF_STORE_SQL_ROWS_H
 #define FIELDPROF_STORE_SQL_ROWS_H
 
+#include "server/store/marker_record.h"
 #include "server/store/store.h"
 
 #include <sqlite3.h>
@@ -32,7 +33,7 @@ struct row {
 
     /* Set by seeking. */
     const struct labels *labels; /* hide the profile's */
-    uint32_t thread;
+    uint32_t thread;             /* or NO_THREAD, in a row for the whole profile */
     uint32_t node;
     const int64_t *start_ns;    /* or NULL */
     const struct lane *samples; /* NULL for a marker */
@@ -63,6 +64,9 @@ char *row_declaration(const struct row_kind *kind);
 
 /* The same under any selection, since SQLite joins the scans of an OR by it. */
 int64_t row_id(const struct row *row);
+
+/* A stack's names, outermost first, joined by ';'. */
+void sql_give_stack(sqlite3_context *result, const struct call_tree *tree, uint32_t leaf);
 
 void row_value(const struct row_kind *kind, struct row *row, int column, sqlite3_context *result);
 

@@ -3,6 +3,8 @@
  * that is decided from the compiled program, by the tables that it opens. */
 #include "server/store/sql_sandbox.h"
 
+#include "server/store/clickhouse/clickhouse.h"
+#include "server/store/clickhouse/sql_views.h"
 #include "server/store/sql_functions.h"
 #include "server/store/sql_result.h"
 #include "server/store/sql_tables.h"
@@ -19,6 +21,7 @@ enum {
 
 struct sandbox {
     sqlite3 *connection;
+    bool over_clickhouse;         /* then its database is empty, and every table virtual */
     GHashTable *public_tables;    /* those that the public views are made of */
     GHashTable *barred_functions; /* those that SQLite itself marks as having side effects */
 };
@@ -95,6 +98,7 @@ static bool furnish(struct sandbox *sandbox, const char *path)
 
     restrict_connection(connection);
     if (!sql_functions_add(connection) || !sql_tables_add(connection, path) ||
+        (sandbox->over_clickhouse && !sql_views_add(connection)) ||
         sqlite3_exec(
             connection,
             "PRAGMA cache_size = -65536; PRAGMA temp_store = FILE; BEGIN;"
@@ -175,6 +179,26 @@ static bool prepare_one(const struct sandbox *sandbox, const char *sql, sqlite3_
     return sqlite3_stmt_isexplain(*statement) || check_tables(sandbox, *statement, error);
 }
 
+static bool open_connection(struct sandbox *sandbox, const char *path, GError **error)
+{
+    g_autoptr(Database) file = database_open(path, 0, error);
+
+    if (!file)
+        return false;
+    sandbox->over_clickhouse = clickhouse_is_used(file);
+    if (!database_check(file, error))
+        return false;
+
+    int mode = sandbox->over_clickhouse ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
+
+    if (sqlite3_open_v2(sandbox->over_clickhouse ? ":memory:" : path, &sandbox->connection,
+                        mode | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK ||
+        !furnish(sandbox, path))
+        return refuse(error, ERROR_INTERNAL, "cannot open the database for SQL: %s",
+                      sqlite3_errmsg(sandbox->connection));
+    return true;
+}
+
 sqlite3_stmt *sql_sandbox_prepare(const char *path, GBytes *text, GError **error)
 {
     static struct sandbox sandbox;
@@ -189,12 +213,7 @@ sqlite3_stmt *sql_sandbox_prepare(const char *path, GBytes *text, GError **error
     }
     sandbox.public_tables = g_hash_table_new(g_str_hash, g_str_equal);
     sandbox.barred_functions = g_hash_table_new(g_str_hash, g_str_equal);
-    if (sqlite3_open_v2(path, &sandbox.connection, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX,
-                        NULL) != SQLITE_OK ||
-        !furnish(&sandbox, path)) {
-        set_error(error, ERROR_INTERNAL, "cannot open the database for SQL: %s",
-                  sqlite3_errmsg(sandbox.connection));
+    if (!open_connection(&sandbox, path, error))
         return NULL;
-    }
     return prepare_one(&sandbox, sql, &statement, error) ? statement : NULL;
 }

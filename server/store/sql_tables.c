@@ -34,7 +34,7 @@ struct table {
     const struct row_kind *kind;
 };
 
-struct cursor {
+struct scan {
     sqlite3_vtab_cursor base;
     const struct row_kind *kind;
     struct snapshot *snapshot;
@@ -47,18 +47,26 @@ struct cursor {
 static struct store_options store_settings;
 static struct store *store;
 
-/* Takes the error, if there is one. */
-static int finish(struct cursor *cursor, GError *error)
+struct snapshot *sql_tables_snapshot(GError **error)
+{
+    if (!store)
+        store = store_open(&store_settings, error);
+    return store ? store_snapshot(store, error) : NULL;
+}
+
+int sql_tables_status(sqlite3_vtab *table, GError *error)
 {
     if (!error)
         return SQLITE_OK;
-    sqlite3_free(cursor->base.pVtab->zErrMsg);
-    cursor->base.pVtab->zErrMsg = sqlite3_mprintf("%s", error->message);
+    sqlite3_free(table->zErrMsg);
+    table->zErrMsg = sqlite3_mprintf("%s", error->message);
 
-    bool is_the_users = error->code < ERROR_INTERNAL;
+    int status = error->code < ERROR_INTERNAL ? SQLITE_ERROR : SQLITE_ABORT;
 
+    if (error->code == ERROR_UNAVAILABLE)
+        status = SQLITE_BUSY;
     g_error_free(error);
-    return is_the_users ? SQLITE_ERROR : SQLITE_ABORT;
+    return status;
 }
 
 static int connect_table(sqlite3 *connection, void *kind, int count, const char *const *arguments,
@@ -131,14 +139,14 @@ static int plan_scan(sqlite3_vtab *table, sqlite3_index_info *query)
 
 static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **result)
 {
-    struct cursor *cursor = g_new0(struct cursor, 1);
+    struct scan *cursor = g_new0(struct scan, 1);
 
     cursor->kind = ((struct table *)table)->kind;
     *result = &cursor->base;
     return SQLITE_OK;
 }
 
-static void end_scan(struct cursor *cursor)
+static void end_scan(struct scan *cursor)
 {
     row_clear(&cursor->row);
     g_clear_pointer(&cursor->feed, feed_free);
@@ -147,7 +155,7 @@ static void end_scan(struct cursor *cursor)
 
 static int close_cursor(sqlite3_vtab_cursor *base)
 {
-    struct cursor *cursor = (struct cursor *)base;
+    struct scan *cursor = (struct scan *)base;
 
     end_scan(cursor);
     g_clear_pointer(&cursor->snapshot, snapshot_free);
@@ -170,7 +178,7 @@ static void narrow_time(struct selection *selection, char letter, const char *te
         selection->until_ns = day_ns + NS_PER_DAY;
 }
 
-static bool read_plan(struct cursor *cursor, const char *plan, sqlite3_value **values,
+static bool read_plan(struct scan *cursor, const char *plan, sqlite3_value **values,
                       struct selection *selection, GError **error)
 {
     const char *argument = strchr(plan, PLAN_FIRST_COLUMN + COLUMN_SELECTOR);
@@ -200,7 +208,7 @@ static bool read_plan(struct cursor *cursor, const char *plan, sqlite3_value **v
     return cursor->selector;
 }
 
-static int settle(struct cursor *cursor)
+static int settle(struct scan *cursor)
 {
     GError *error = NULL;
 
@@ -210,41 +218,39 @@ static int settle(struct cursor *cursor)
         if (!cursor->row.profile)
             break;
     }
-    return finish(cursor, error);
+    return sql_tables_status(cursor->base.pVtab, error);
 }
 
 static int start_scan(sqlite3_vtab_cursor *base, int parts, const char *plan, int count,
                       sqlite3_value **values)
 {
-    struct cursor *cursor = (struct cursor *)base;
+    struct scan *cursor = (struct scan *)base;
     struct selection selection = {0};
     GError *error = NULL;
 
     (void)count;
     end_scan(cursor);
-    if (!store)
-        store = store_open(&store_settings, &error);
-    if (store && !cursor->snapshot)
-        cursor->snapshot = store_snapshot(store, &error);
+    if (!cursor->snapshot)
+        cursor->snapshot = sql_tables_snapshot(&error);
     if (cursor->snapshot && read_plan(cursor, plan, values, &selection, &error))
         cursor->feed = feed_new(cursor->snapshot, &selection, parts, &error);
-    return cursor->feed ? settle(cursor) : finish(cursor, error);
+    return cursor->feed ? settle(cursor) : sql_tables_status(cursor->base.pVtab, error);
 }
 
 static int next_row(sqlite3_vtab_cursor *base)
 {
-    ((struct cursor *)base)->row.index++;
-    return settle((struct cursor *)base);
+    ((struct scan *)base)->row.index++;
+    return settle((struct scan *)base);
 }
 
 static int is_at_end(sqlite3_vtab_cursor *base)
 {
-    return !((struct cursor *)base)->row.profile;
+    return !((struct scan *)base)->row.profile;
 }
 
 static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int column)
 {
-    struct cursor *cursor = (struct cursor *)base;
+    struct scan *cursor = (struct scan *)base;
 
     row_value(cursor->kind, &cursor->row, column, result);
     return SQLITE_OK;
@@ -252,11 +258,11 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int c
 
 static int give_row_id(sqlite3_vtab_cursor *base, sqlite3_int64 *id)
 {
-    *id = row_id(&((struct cursor *)base)->row);
+    *id = row_id(&((struct scan *)base)->row);
     return SQLITE_OK;
 }
 
-bool sql_tables_add(sqlite3 *connection, const char *path)
+bool sql_tables_add_kind(sqlite3 *connection, const struct row_kind *kind)
 {
     static const sqlite3_module module = {
         .xConnect = connect_table,
@@ -271,9 +277,13 @@ bool sql_tables_add(sqlite3 *connection, const char *path)
         .xRowid = give_row_id,
     };
 
-    store_settings = (struct store_options){.path = path, .read_only = true};
-    return sqlite3_create_module(connection, sample_rows.name, &module, (void *)&sample_rows) ==
-               SQLITE_OK &&
-           sqlite3_create_module(connection, marker_rows.name, &module, (void *)&marker_rows) ==
-               SQLITE_OK;
+    return sqlite3_create_module(connection, kind->name, &module, (void *)kind) == SQLITE_OK;
+}
+
+bool sql_tables_add(sqlite3 *connection, const char *path)
+{
+    store_settings =
+        (struct store_options){.path = path, .read_only = true, .leave_unshipped = true};
+    return sql_tables_add_kind(connection, &sample_rows) &&
+           sql_tables_add_kind(connection, &marker_rows);
 }

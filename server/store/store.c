@@ -2,6 +2,7 @@
 
 #include "server/profile/time_text.h"
 #include "server/profile/validate.h"
+#include "server/store/clickhouse/clickhouse.h"
 #include "server/store/ingest.h"
 #include "server/store/maintenance.h"
 #include "server/store/migrate.h"
@@ -57,7 +58,10 @@ static bool open_for_writing(struct store *store, GError **error)
         return false;
     store->writer =
         writer_start(g_steal_pointer(&database), &store->secret, store->options.memory_budget);
-    store->maintenance = maintenance_start(store);
+    if (!clickhouse_open(store, error))
+        return false;
+    if (!store->clickhouse)
+        store->maintenance = maintenance_start(store);
     return true;
 }
 
@@ -74,13 +78,18 @@ static bool open_for_reading(struct store *store, GError **error)
 
     if (!database || !migrate_is_needed(database, &outdated, error))
         return false;
-    if (!outdated)
-        return true;
+
+    bool unshipped = !outdated && !store->options.leave_unshipped && clickhouse_is_used(database) &&
+                     database_integer(database, "SELECT 1 FROM profile_heads LIMIT 1");
+
     g_clear_pointer(&database, database_close);
+    if (outdated || unshipped) {
+        g_autoptr(Store) writable = store_open(&(struct store_options){.path = path}, error);
 
-    g_autoptr(Store) migrated = store_open(&(struct store_options){.path = path}, error);
-
-    return migrated;
+        if (!writable || (unshipped && !store_refresh_views(writable, error)))
+            return false;
+    }
+    return clickhouse_open(store, error);
 }
 
 static void close_reader(void *database)
@@ -108,7 +117,9 @@ void store_close(struct store *store)
 {
     if (!store)
         return;
-    if (store->writer)
+    if (store->clickhouse)
+        clickhouse_close(store->clickhouse);
+    if (store->maintenance)
         maintenance_stop(store->maintenance);
     g_ptr_array_unref(store->idle_readers);
     if (store->writer)
@@ -127,6 +138,8 @@ const char *store_path(const struct store *store)
 
 bool store_refresh_views(struct store *store, GError **error)
 {
+    if (store->clickhouse)
+        return clickhouse_flush(store->clickhouse, error);
     return !store->maintenance || maintenance_catch_up(store->maintenance, error);
 }
 
@@ -149,7 +162,8 @@ bool store_add(struct store *store, struct profile *const *profiles, size_t coun
     }
     if (!ingest(store->writer, &store->secret, profiles, count, series_quota, counts, error))
         return false;
-    maintenance_notify(store->maintenance);
+    if (store->maintenance)
+        maintenance_notify(store->maintenance);
     return true;
 }
 
@@ -157,6 +171,8 @@ bool store_delete(struct store *store, const struct selection *selection, size_t
                   GError **error)
 {
     *deleted = 0;
+    if (store->clickhouse)
+        return clickhouse_delete(store->clickhouse, selection, deleted, error);
 
     bool removed = remove_selected(store, selection, false, deleted, error);
 
@@ -169,6 +185,8 @@ bool store_delete(struct store *store, const struct selection *selection, size_t
 
 bool store_rebuild(struct store *store, GError **error)
 {
+    if (store->clickhouse)
+        return clickhouse_rebuild(store->clickhouse, error);
     return roll_reset(store->writer, error) && maintenance_catch_up(store->maintenance, error);
 }
 
@@ -195,6 +213,8 @@ bool store_add_symbols(struct store *store, const char *build_id, uint32_t rank,
     if (g_bytes_get_size(table) > MAX_SYMBOL_TABLE_BYTES)
         return refuse(error, ERROR_TOO_LARGE, "the symbols take more than %d bytes",
                       MAX_SYMBOL_TABLE_BYTES);
+    if (store->clickhouse)
+        return clickhouse_add_symbols(store->clickhouse, build_id, rank, table, stored, error);
     if (!writer_run(store->writer, add_symbols, &job, error))
         return false;
     *stored = job.stored;
@@ -226,5 +246,7 @@ static void put_record(struct transaction *transaction, void *context)
 bool store_put_record(struct store *store, const char *kind, const char *key, const char *value,
                       GError **error)
 {
+    if (store->clickhouse)
+        return clickhouse_put_record(store->clickhouse, kind, key, value, error);
     return writer_run(store->writer, put_record, &(struct record_job){kind, key, value}, error);
 }

@@ -24,6 +24,12 @@ struct store_options {
     /* Remove profiles older than this, and the oldest while they take more room. 0 keeps all. */
     int64_t retain_ns;
     size_t retain_bytes;
+    /* NULL, or the URLs of ClickHouse's servers and then NULL. The file then only holds profiles
+     * until they are shipped there. It remembers the servers, so they are needed only once. */
+    const char *const *clickhouse;
+    const char *clickhouse_cluster; /* NULL for a single server */
+    /* Otherwise a read-only opening first ships what waits in a file that nobody is writing. */
+    bool leave_unshipped;
 };
 
 struct store;
@@ -63,7 +69,8 @@ bool store_put_record(struct store *store, const char *kind, const char *key, co
                       GError **error);
 
 /* One unchanging state of the store, holding all that was acknowledged before it. Keep it short:
- * the write-ahead log can't restart under it. */
+ * the write-ahead log can't restart under it. In ClickHouse the state is fixed only by the first
+ * reading of a range, and a batch that was under way may still appear. */
 struct snapshot;
 
 struct snapshot *store_snapshot(struct store *store, GError **error);
@@ -106,6 +113,18 @@ bool store_rebuild(struct store *store, GError **error);
 
 /* Writes a consistent copy of the file to a path that doesn't exist yet. */
 bool store_backup(const struct store *store, const char *path, GError **error);
+
+struct move_counts {
+    size_t total; /* when the move began */
+    size_t copied;
+    size_t earlier; /* that ClickHouse had already */
+};
+
+typedef void move_callback(const struct move_counts *counts, void *context);
+
+/* Copies all that the file holds into ClickHouse, going on from where an earlier move ended. */
+bool store_move(struct store *store, const char *const *urls, const char *cluster_name,
+                move_callback *on_progress, void *context, GError **error);
 
 /* Reads everything. Returns what is wrong (char *), and the number of profiles. */
 GPtrArray *snapshot_check(struct snapshot *snapshot, size_t *profiles);
@@ -188,7 +207,8 @@ struct visit {
      * the error is set. */
     bool (*on_profile)(struct profile **profile, void *context, GError **error);
     void *context;
-    /* If set, sees each profile before its threads, lanes and markers are read. False skips it. */
+    /* If set, sees each profile before its threads, lanes and markers are read. False skips it.
+     * It may run some profiles ahead of `on_profile`. */
     bool (*wants)(const struct profile *head, void *context);
 };
 

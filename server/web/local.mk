@@ -34,4 +34,4 @@ lint-node: web-tools
 		--typeRoots $(web_tools)/@types
 
 distclean-local:
-	rm -rf server/web/bundler server/web/tools
+	rm -rf server/web/bundler server/web/tools tests/clickhouse/chdb

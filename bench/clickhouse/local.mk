@@ -1,0 +1,1 @@
+EXTRA_DIST += bench/clickhouse/run bench/clickhouse/shards.py
