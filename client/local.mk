@@ -104,6 +104,8 @@ EXTRA_libfieldprof_preload_la_DEPENDENCIES = client/libfieldprof.map client/libf
 if SANITIZED
 libfieldprof_preload_la_SOURCES += $(reporter_sources) $(wire_sources)
 libfieldprof_preload_la_LIBADD = libwalker.la $(PROTOBUF_C_LIBS)
+# Libtool passes -fsanitize on to the linker, but drops the plain -fno-sanitize.
+libfieldprof_preload_la_LDFLAGS += -Wc,-fno-sanitize=all
 else
 libfieldprof_preload_la_LIBADD = libreporter.la $(PROTOBUF_C_LIBS)
 endif
