@@ -243,7 +243,7 @@ static bool read_samples(struct reader *reader, GError **error)
         return json_locate(reader->input, file->samples_offset, error);
     }
 
-    g_autofree struct sample *samples = g_new(struct sample, count + 1);
+    g_autofree struct sample *samples = g_new0(struct sample, count + 1);
 
     if (!place_samples(reader, samples, error))
         return false;

@@ -47,8 +47,8 @@ static const char *const quirks[] = {
     "{" TREE ",'samples':[2,3,3],'startTime':1000,'endTime':4000}",
     "{'nodes':[" ROOT ",'hitCount':0,'children':[2]}," A ",'hitCount':1,'children':[3]}," B
     ",'hitCount':2}],'startTime':0,'endTime':3000}",
-    "{'head':{'id':0,'children':[{'id':0,'functionName':'a','children':[{'id':1,'functionName':'b'"
-    "}]}]},'samples':[0,1,1],'startTime':1,'endTime':1.003}",
+    ("{'head':{'id':0,'children':[{'id':0,'functionName':'a','children':[{'id':1,'functionName':'b'"
+     "}]}]},'samples':[0,1,1],'startTime':1,'endTime':1.003}"),
 };
 
 START_TEST(what_devtools_accepts_is_read)

@@ -15,7 +15,7 @@
 
 #define BYTES(text)                                                                                \
     {                                                                                              \
-        text, text + sizeof(text) - 1                                                              \
+        (text), &(text)[sizeof(text) - 1]                                                          \
     }
 #define PPROF_HEAD "\x0a\x00\x32\x00"
 #define V8_HEAD "{\"nodes\":[{\"id\":1}"

@@ -8,8 +8,7 @@ static const char *const same_as_clean[] = {
     "a;b 3\nc 4",
     "a;b 3\r\nc 4\r\n",
     "a;b 3\rc 4\r",
-    "\xef\xbb\xbf"
-    "a;b 3\nc 4\n",
+    "\357\273\277a;b 3\nc 4\n",
     "\n\na;b 3\n  \n\nc 4\n\n",
     "  a ; b\t3  \nc    4\n",
     "a;b; 1\nc 4.0\na;b 2e0\nd 0\n",
@@ -109,7 +108,7 @@ static const char *const perf_layouts[] = {
     "app 7/8 \n\t10 f\n\t20 main\n\n",
     "app 7 [003] 5.25: \n\t10 f+0x1 (/app)\n  app.c:3\n\t20 main+0x2 (/app)\n  app[20]\n",
     "app 5.25: 9 cycles:u: \r\n\t10 f (/app)\r\n\r\n\t20 main (/app)\r\n",
-    "Warning: some events were lost\n" HEADER "\t10 f (/app)\n\t20 main (/app)\n",
+    ("Warning: some events were lost\n" HEADER "\t10 f (/app)\n\t20 main (/app)\n"),
 };
 
 START_TEST(perf_reads_other_choices_of_fields)
