@@ -122,7 +122,7 @@ static void account_for(struct job *job, const char *path, const json_t *reply, 
     json_array_foreach (json_object_get(reply, "notes"), i, note) {
         print_notice("%s: %s", path, json_string_value(note) ?: "");
     }
-    if (reply)
+    if (!error)
         return;
     if (is_fatal(error)) {
         job->fatal = job->fatal ?: g_error_copy(error);
@@ -164,10 +164,11 @@ static void *work(void *context)
 
 static void run_workers(struct job *job)
 {
-    g_autoptr(Progress) progress = job->progress = progress_new("Importing", job->paths->len);
+    g_autoptr(Progress) progress = progress_new("Importing", job->paths->len);
     pthread_t workers[WORKERS];
     size_t started = 0;
 
+    job->progress = progress;
     /* This thread is one of them, so that the job gets done even if no other starts. */
     while (started + 1 < MIN(WORKERS, job->paths->len) &&
            pthread_create(&workers[started], NULL, work, job) == 0)

@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-#define NEW_MESSAGE(writer, type, init)                                                            \
-    memcpy(arena_allocate((writer)->arena, sizeof(type)), &(type)init, sizeof(type))
+#define NEW_MESSAGE(writer, type, ...)                                                             \
+    memcpy(arena_allocate((writer)->arena, sizeof(type)), &(type)__VA_ARGS__, sizeof(type))
 
 static ProtobufCBinaryData copy_bytes(struct wire_writer *writer, const void *data, size_t size)
 {
