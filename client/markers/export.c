@@ -29,6 +29,7 @@ struct marker_export {
     const struct marker_tables *tables;
     uint64_t from_ns;
     uint64_t until_ns;
+    uint64_t oldest_ns; /* what ended before this is left out */
     bool keep;
     bool is_incident;
 
@@ -54,13 +55,13 @@ static bool wants_record(const struct marker_export *export, uint32_t thread,
     if (thread)
         return record->thread == thread && record->start_ns >= export->from_ns &&
                record->start_ns < export->until_ns;
-    return record->holder ? export->keep : record->end_ns >= export->from_ns;
+    return record->holder ? export->keep : record->end_ns >= export->oldest_ns;
 }
 
 static bool wants_tally(const struct marker_export *export, uint32_t thread,
                         const struct tally *tally)
 {
-    return !tally->gone && tally->time_ns >= export->from_ns &&
+    return !tally->gone && tally->time_ns >= export->oldest_ns &&
            (!thread || (tally->thread == thread && tally->time_ns <= export->until_ns));
 }
 
@@ -298,8 +299,9 @@ static void remove_picks(const struct marker_export *export, const struct pick *
 }
 
 /* A window ends all that is closed: what it didn't take is from before it began. */
-static void end_window(void)
+static void end_window(uint64_t until_ns)
 {
+    marker_log.window_end_ns = until_ns;
     for (size_t i = 0; i < marker_log.records.count; i++)
         marker_log.records.items[i].gone = !marker_log.records.items[i].holder;
     marker_log.tallies.count = 0;
@@ -323,6 +325,9 @@ struct marker_export *markers_export_begin(const struct marker_tables *tables, u
     export->tables = tables;
     export->from_ns = from_ns;
     export->until_ns = until_ns;
+    /* A thread may be descheduled between reading the time and sending it, and so miss its window.
+     */
+    export->oldest_ns = !thread && from_ns == marker_log.window_end_ns ? 0 : from_ns;
     export->keep = keep;
     export->is_incident = thread != 0;
 
@@ -335,7 +340,7 @@ struct marker_export *markers_export_begin(const struct marker_tables *tables, u
     if (!keep && thread)
         remove_picks(export, picks, count);
     else if (!keep)
-        end_window();
+        end_window(until_ns);
     return export;
 }
 

@@ -51,6 +51,7 @@ struct marker_log {
     word_array details;
     word_array stacks; /* each is its size in words, then the stack */
     uint64_t overflow;
+    uint64_t window_end_ns; /* of the last window that was exported */
 };
 
 extern struct marker_log marker_log;

@@ -16,4 +16,5 @@ check_PROGRAMS += tests/delivery/run tests/delivery/known_shares
 TESTS += tests/delivery/run
 tests_delivery_run_LDADD = $(test_libraries)
 tests_delivery_known_shares_CFLAGS = $(AM_CFLAGS) -fno-sanitize=all
+tests_delivery_known_shares_LDFLAGS = $(AM_LDFLAGS) -Wc,-fno-sanitize=all
 endif

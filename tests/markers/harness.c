@@ -80,15 +80,21 @@ void open_window(void)
     markers_record(true);
 }
 
-struct taken *take_window(bool keep)
+struct taken *take_collected(uint64_t until_ns, bool keep)
 {
     uint64_t from_ns = window_start_ns;
-    uint64_t until_ns = now_ns();
 
-    markers_collect();
     if (!keep)
         window_start_ns = until_ns;
     return take(0, from_ns, until_ns, keep);
+}
+
+struct taken *take_window(bool keep)
+{
+    uint64_t until_ns = now_ns();
+
+    markers_collect();
+    return take_collected(until_ns, keep);
 }
 
 struct taken *close_window(void)

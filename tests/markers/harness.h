@@ -21,7 +21,10 @@ struct taken {
 /* Starts the markers and opens a window. */
 void open_window(void);
 
-/* Each collects first. The window goes on, and a new profile starts unless `keep` is set. */
+/* The window goes on, and a new profile starts unless `keep` is set. */
+struct taken *take_collected(uint64_t until_ns, bool keep);
+
+/* These collect first. */
 struct taken *take_window(bool keep);
 struct taken *close_window(void);
 

@@ -108,6 +108,21 @@ START_TEST(an_interval_across_two_profiles_counts_once)
 }
 END_TEST
 
+START_TEST(a_marker_that_arrives_after_its_window_goes_in_the_next)
+{
+    open_window();
+    FIELDPROF_MARK("test", "prompt");
+    markers_collect();
+    FIELDPROF_MARK("test", "tardy");
+    spin(MILLISECOND);
+
+    g_autoptr(Taken) first = take_collected(now_ns(), false);
+
+    ck_assert_str_eq(taken_text(first), "prompt!");
+    assert_window_has("tardy!");
+}
+END_TEST
+
 static void mark_two_categories(void)
 {
     FIELDPROF_BEGIN("net", "fetch");
@@ -408,6 +423,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, times_are_on_the_monotonic_clock);
     tcase_add_test(tests, an_end_never_closes_another_windows_interval);
     tcase_add_test(tests, an_interval_across_two_profiles_counts_once);
+    tcase_add_test(tests, a_marker_that_arrives_after_its_window_goes_in_the_next);
     tcase_add_loop_test(tests, the_environment_switches, 0, G_N_ELEMENTS(settings));
     tcase_add_test(tests, the_host_switches_at_run_time_and_overrides);
     tcase_add_test(tests, nesting_past_the_limit_is_counted);
