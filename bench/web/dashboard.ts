@@ -2,9 +2,10 @@
 import { gzipSync } from "node:zlib";
 import type { Browser, Page } from "playwright-core";
 import type { FlameReply, Replies, Summary } from "../../server/web/src/core/replies";
+import { withLabels } from "../../server/web/src/core/selector";
 import { Collector, launchChromium, settled } from "../../tests/web/harness";
 
-const ROUNDS = 7;
+const ROUNDS = 5;
 const VIEW_ROUNDS = 3;
 const NODES = 100_000;
 const FRAMES = 360;
@@ -156,8 +157,10 @@ async function timeView(browser: Browser, address: string): Promise<[number, str
 }
 
 async function reportViews(browser: Browser, collector: Collector): Promise<void> {
-  const { functions } = await collector.ask<Replies["functions"]>("functions", { limit: "1" });
-  const { profiles } = await collector.ask<Replies["profiles"]>("profiles", { limit: "1" });
+  const [product] = (await collector.ask<Replies["labels/"]>("labels/product")).values;
+  const first = { q: withLabels("", { product }), limit: "1" };
+  const { functions } = await collector.ask<Replies["functions"]>("functions", first);
+  const { profiles } = await collector.ask<Replies["profiles"]>("profiles", first);
   const views: Record<string, Record<string, string>> = {
     "": {},
     explore: {},
@@ -171,10 +174,10 @@ async function reportViews(browser: Browser, collector: Collector): Promise<void
     const timings: [number, string][] = [];
     for (let round = 0; round < VIEW_ROUNDS; round++)
       timings.push(await timeView(browser, collector.view(view, parameters)));
-    const [first] = timings[0];
+    const [cold] = timings[0];
     const [median, slowest] = timings.sort(([a], [b]) => a - b)[VIEW_ROUNDS >> 1];
     console.log(
-      `${view || "overview"}: ${median.toFixed(0)} ms, at first ${first.toFixed(0)} ms; ` +
+      `${view || "overview"}: ${median.toFixed(0)} ms, at first ${cold.toFixed(0)} ms; ` +
         `slowest call: ${slowest}`,
     );
   }

@@ -203,6 +203,16 @@ await journey("a landmark starts the graph at itself", async (page) => {
   await walkTo(page, ["ArrowDown"], "start_up");
 });
 
+await journey("a recursive function's own time counts at every depth", async (page) => {
+  await collector.ask(
+    "profiles",
+    { product: "nested" },
+    "main;walk 2\nmain;walk;walk 5\nmain;walk;leaf 4",
+  );
+  await open(page, "function", { name: "walk", q: 'product="nested"' });
+  await sees(page.locator(".stats"), /^Total samples11In its own code7Of/);
+});
+
 await journey("a function's outlier leads to its profile", async (page) => {
   await open(page, "function", { name: "wait_for_disk", q: EDITOR });
   await sees(panel(page, "Callers"), "start_up");

@@ -2,8 +2,8 @@ import { type ComponentType, render } from "preact";
 import { useErrorBoundary, useLayoutEffect } from "preact/hooks";
 import { needsSignIn, replaceToken, storedToken } from "./core/api";
 import { refresh } from "./core/query";
-import { link, type Parameters, type Route, useRoute } from "./core/route";
-import { scopeOf } from "./core/selection";
+import { link, type Parameters, type Route, readRoute, useRoute } from "./core/route";
+import { prepareSelection, scopeOf } from "./core/selection";
 import { labelValue, productSelector } from "./core/selector";
 import { useSignal } from "./core/signal";
 import { CopyButton } from "./parts/controls";
@@ -19,6 +19,8 @@ import { Profiles } from "./views/profiles";
 import { SignIn } from "./views/sign-in";
 import { Sql } from "./views/sql";
 import "./styles/dashboard.css";
+
+const HEAD_START_MS = 100;
 
 interface View {
   title: string;
@@ -117,4 +119,17 @@ function Dashboard() {
   );
 }
 
-render(<Dashboard />, document.getElementById("app") as HTMLElement);
+/**
+ * The first layout is slow, for it loads the fonts. With the selection settled before it, the
+ * collector sums the flame graph meanwhile. A view meets any failure again, and shows it.
+ */
+async function start(): Promise<void> {
+  const route = readRoute();
+  if (route.view === "explore") {
+    const patience = new Promise((resolve) => setTimeout(resolve, HEAD_START_MS));
+    await Promise.race([prepareSelection(route).catch(() => {}), patience]);
+  }
+  render(<Dashboard />, document.getElementById("app") as HTMLElement);
+}
+
+start();

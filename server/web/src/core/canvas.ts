@@ -52,6 +52,8 @@ export function beginFrame(
   context.fillStyle = background;
   context.fillRect(0, 0, size.width, size.height);
   context.font = canvasFont();
+  // No ligatures, which in some fonts turn the x of an address into a times sign.
+  context.textRendering = "optimizeSpeed";
   context.textBaseline = "middle";
   return context;
 }

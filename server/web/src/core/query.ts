@@ -30,12 +30,22 @@ function cached<T>(address: string): T | undefined {
   return entry && performance.now() - entry.time < FRESH_MS ? (entry.reply as T) : undefined;
 }
 
-async function fetchReply<T>(address: string, signal: AbortSignal): Promise<T> {
+async function fetchReply<T>(address: string, signal?: AbortSignal): Promise<T> {
   const reply = await (await request(address, { signal })).json();
   cache.delete(address);
   cache.set(address, { reply, time: performance.now() });
   for (const oldest of [...cache.keys()].slice(0, -CACHED_REPLIES)) cache.delete(oldest);
   return reply;
+}
+
+/** For what is asked outside a component. A later useQuery() finds the reply at hand. */
+export async function ask<Path extends keyof Replies>(
+  path: Path,
+  parameters: Parameters,
+  part = "",
+): Promise<Replies[Path]> {
+  const address = apiAddress(path + encodeURIComponent(part), parameters);
+  return cached<Replies[Path]>(address) ?? fetchReply(address);
 }
 
 /** Runs `load` whenever the key changes; with no key it waits. `known` spares a load. */

@@ -17,7 +17,7 @@ export function queryString(parameters: Parameters): string {
   return text && `?${text}`;
 }
 
-function readRoute(): Route {
+export function readRoute(): Route {
   const [, view, query] = /^#?\/?([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
   return { view: view ?? "", parameters: Object.fromEntries(new URLSearchParams(query)) };
 }

@@ -1,7 +1,7 @@
 // The selection of profiles that the address describes, with its defaults filled in.
 import { useLayoutEffect } from "preact/hooks";
 import type { Measure } from "../flame/look";
-import { current, type Query, useQuery } from "./query";
+import { ask, current, type Query, useLoad, useQuery } from "./query";
 import type { Summary } from "./replies";
 import { amend, type Route, useRoute } from "./route";
 import { mentions, withLabels } from "./selector";
@@ -31,7 +31,7 @@ export function scopeOf({ parameters }: Route): Scope {
 
 /** Time running and time blocked together say most, where both were measured. */
 export function preferredMetric(summary: Summary): string {
-  return summary.metrics.wall ? "wall" : summary.metric;
+  return summary.metrics.wall && summary.metrics.blocked?.total ? "wall" : summary.metric;
 }
 
 /** CPU time, where it was measured, which other programs on the machine disturb least. */
@@ -48,24 +48,41 @@ export function measureOf(summary: Summary | undefined, metric: string): Measure
   };
 }
 
+function lacksLabels({ q, profile }: Scope): boolean {
+  return !profile && !(q && mentions(q, "trigger"));
+}
+
 /**
  * Gives an address with no selector the busiest product, and any selector that spans triggers the
  * commonest one: startup is always sampled and the rest seldom, so their sum describes neither.
- * Returns whether the selector is final.
  */
-function useDefaultLabels({ q, profile, marker }: Scope): boolean {
-  const lacksProduct = q === undefined && !profile;
-  const lacksTrigger = q !== undefined && !profile && !mentions(q, "trigger");
-  const lacking = lacksProduct || lacksTrigger;
-  const label = lacksProduct ? "product" : "trigger";
-  const query = useQuery("labels/", lacking ? { q, marker, limit: 2 } : undefined, label);
-  const values = current(query)?.values ?? [];
-  const needed = lacking && !query.loading && (lacksProduct || values.length > 1);
-  const completed = needed ? withLabels(q ?? "", { [label]: values[0] }) : undefined;
+async function withDefaultLabels({ q, marker }: Scope): Promise<string> {
+  const commonest = async (label: string, selector?: string) =>
+    (await ask("labels/", { q: selector, marker, limit: 2 }, label)).values;
+  const selector = q ?? withLabels("", { product: (await commonest("product"))[0] });
+  const triggers = await commonest("trigger", selector);
+  return triggers.length > 1 ? withLabels(selector, { trigger: triggers[0] }) : selector;
+}
+
+/** Returns whether the selector is final. If the defaults can't be had, later queries say why. */
+function useDefaultLabels(asked: Scope): boolean {
+  const lacking = lacksLabels(asked);
+  const query = useLoad(lacking ? JSON.stringify([asked.q, asked.marker]) : undefined, () =>
+    withDefaultLabels(asked),
+  );
+  const completed = lacking ? current(query) : undefined;
+  const needed = completed !== undefined && completed !== asked.q;
   useLayoutEffect(() => {
-    if (completed !== undefined) amend({ q: completed });
-  }, [completed]);
+    if (needed) amend({ q: completed });
+  }, [needed, completed]);
   return !lacking || (!query.loading && !needed);
+}
+
+/** Asks ahead for all that useSelection() will. */
+export async function prepareSelection(route: Route): Promise<void> {
+  const asked = scopeOf(route);
+  const q = lacksLabels(asked) ? await withDefaultLabels(asked) : asked.q;
+  await ask("totals", { ...asked, q, metric: undefined });
 }
 
 export function useSelection(defaultMetric = preferredMetric): Selection {

@@ -71,12 +71,23 @@ export function Loaded<T>({ query, children }: LoadedProps<T>) {
   );
 }
 
+/** A note of the collector's, which puts commands between backquotes. */
+export function Note({ text }: { text: string }) {
+  return (
+    <p>
+      {text
+        .split(/`([^`]+)`/)
+        .map((part, index) => (index % 2 ? <code key={part}>{part}</code> : part))}
+    </p>
+  );
+}
+
 export function Notes({ notes }: { notes: string[] }) {
   if (notes.length === 0) return null;
   return (
     <div class="notes">
       {notes.map((note) => (
-        <p key={note}>{note}</p>
+        <Note key={note} text={note} />
       ))}
     </div>
   );

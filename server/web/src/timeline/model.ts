@@ -31,7 +31,7 @@ export function modelOf(profile: Profile) {
   };
 }
 
-/** The marker that a link names. With no name, the task that was most late, or else one whose flow leaves the profile. */
+/** The marker that a link names. With no name, the task that was most late, or else the longest one whose flow leaves the profile. */
 export function chooseMarker(
   { markers, late, arrows }: Model,
   key: string | undefined,
@@ -40,7 +40,8 @@ export function chooseMarker(
   const effects = new Set(
     arrows.flatMap(({ effect }) => ("flows_in" in effect ? effect.flows_in : [])),
   );
-  return late[0] ?? markers.find((marker) => marker.flows_out.some((flow) => !effects.has(flow)));
+  const leaving = markers.filter((marker) => marker.flows_out.some((flow) => !effects.has(flow)));
+  return late[0] ?? leaving.sort((a, b) => b.end - b.start - (a.end - a.start))[0];
 }
 
 export function threadOf({ profile }: Model, marker: Marker): number {

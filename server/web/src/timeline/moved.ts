@@ -23,13 +23,16 @@ async function loadMoved(window: Profile, signal: AbortSignal): Promise<FlowMark
   const { profiles }: Replies["profiles"] = await get(
     apiAddress("profiles", {
       q: `${withLabels("", { run: window.labels.run })},trigger=~"${LATE_TRIGGERS.join("|")}"`,
-      from: window.time,
       until: new Date(Date.parse(window.time) + window.duration / NS_PER_MS + 1).toISOString(),
       limit: MAX_MOVED,
     }),
   );
+  // A task may have begun before the window.
+  const overlapping = profiles.filter(
+    ({ time, duration }) => nanosecondsBetween(time, window.time) < duration,
+  );
   const tasks: Profile[] = await Promise.all(
-    profiles.map(({ id }) => get(apiAddress(`profiles/${id}`))),
+    overlapping.map(({ id }) => get(apiAddress(`profiles/${id}`))),
   );
   return tasks.flatMap(({ id, time, labels, threads }) => {
     const shift = nanosecondsBetween(window.time, time);

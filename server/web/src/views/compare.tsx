@@ -174,7 +174,10 @@ function Totals({ diff }: { diff: Diff }) {
 
 function DiffGraph({ diff, linkTo }: { diff: Diff; linkTo(name: string): string }) {
   const { zoom, search } = useRoute().parameters;
-  const look = useMemo(() => diff.flamegraph && diffLook(diff.flamegraph, diff.unit), [diff]);
+  const look = useMemo(
+    () => diff.flamegraph && diffLook(diff.flamegraph, diff.changes, diff.unit),
+    [diff],
+  );
   if (!look) return <Empty>Neither side has samples.</Empty>;
   return (
     <FlameGraph

@@ -14,7 +14,7 @@ import { withLabels } from "../core/selector";
 import { BarChart, type ChartBar } from "../parts/bar-chart";
 import { FunctionName } from "../parts/function-table";
 import { describeInterval } from "../parts/interval";
-import { Empty } from "../parts/panel";
+import { Empty, Note } from "../parts/panel";
 import { type Column, Table } from "../parts/table";
 
 const CHARTED_VERSIONS = 8;
@@ -124,7 +124,11 @@ export function RegressionList({ regressions, comparisons, enough_data, notes }:
           Nothing got significantly slower, in {formatCount(comparisons, "comparison")}.
         </Empty>
       )}
-      {notes.length > 0 && <small class="footnote">{notes.join(" ")}</small>}
+      {notes.length > 0 && (
+        <small class="footnote">
+          <Note text={notes.join(" ")} />
+        </small>
+      )}
     </>
   );
 }

@@ -1,6 +1,6 @@
 import { formatCount, formatMoment, formatShare, formatValue } from "../core/format";
 import { type Query, useQuery } from "../core/query";
-import type { FlameReply, FunctionRow, LineRow, Outlier, Spread } from "../core/replies";
+import type { FlameReply, FunctionRow, LineRow, Outlier, Replies, Spread } from "../core/replies";
 import { change, link, linkWith, useRoute } from "../core/route";
 import { type Scope, type Selection, scopeOf, useSelection } from "../core/selection";
 import { withLabels } from "../core/selector";
@@ -69,8 +69,7 @@ function Relatives({
   );
 }
 
-function Lines({ name, scope, whole }: { name?: string; scope?: Scope; whole: number }) {
-  const query = useQuery("lines", scope && { ...scope, function: name });
+function Lines({ query, whole }: { query: Query<Replies["lines"]>; whole: number }) {
   const place = ({ file, line }: LineRow) => `${file || "unknown file"}${line ? `:${line}` : ""}`;
   return (
     <Panel title="Source lines">
@@ -178,11 +177,13 @@ function Heading({
   name,
   selection,
   callees,
+  lines,
   spread,
 }: {
   name: string;
   selection: Selection;
   callees?: FlameReply;
+  lines?: LineRow[];
   spread?: Spread;
 }) {
   const { summary, measure } = selection;
@@ -198,7 +199,7 @@ function Heading({
       </header>
       <div class="stats">
         <Stat label={`Total ${measure.metric}`}>{show(total)}</Stat>
-        <Stat label="In its own code">{show(callees && (callees.nodes.self[FOCUS_ROW] ?? 0))}</Stat>
+        <Stat label="In its own code">{show(lines?.reduce((sum, { self }) => sum + self, 0))}</Stat>
         <Stat label="Of the selection">
           {total === undefined ? "…" : formatShare(total, whole)}
         </Stat>
@@ -227,6 +228,7 @@ export function FunctionView() {
   const { scope, summary, measure } = selection;
   const callees = useQuery("flamegraph", scope && { ...scope, focus: name });
   const callers = useQuery("flamegraph", scope && { ...scope, focus: name, invert: 1 });
+  const lines = useQuery("lines", scope && { ...scope, function: name, limit: 0 });
   const spread = useQuery("spread", scope && { ...scope, function: name, self });
   const outlierCount = spread.data?.outlier_count;
   const spreadTools = (
@@ -245,11 +247,17 @@ export function FunctionView() {
       <SelectionBar scope={scopeOf(route)} onChange={change} summing>
         <MetricPicker metric={measure.metric} summary={summary.data} onChange={change} />
       </SelectionBar>
-      <Heading name={name} selection={selection} callees={callees.data} spread={spread.data} />
+      <Heading
+        name={name}
+        selection={selection}
+        callees={callees.data}
+        lines={lines.data?.lines}
+        spread={spread.data}
+      />
       <div class="columns">
         <Relatives query={callers} scope={scope} callers />
         <Relatives query={callees} scope={scope} />
-        <Lines name={name} scope={scope} whole={callees.data?.nodes.total[FOCUS_ROW] ?? 0} />
+        <Lines query={lines} whole={callees.data?.nodes.total[FOCUS_ROW] ?? 0} />
         <History title="History" selection={selection} name={name} />
         <Panel title="Spread" subtitle="profiles, by how much they have of it" tools={spreadTools}>
           <Loaded query={spread}>{(reply) => <Histogram {...reply} />}</Loaded>

@@ -41,14 +41,19 @@ function Check({
 }
 
 function SymbolsAdvice({ scope, total }: { scope: Scope; total: number }) {
-  const modules =
-    useQuery("symbols/missing", { ...scope, limit: LISTED_MODULES }).data?.missing ?? [];
+  const query = useQuery("symbols/missing", { ...scope, limit: LISTED_MODULES });
+  const modules = query.data?.missing ?? [];
   return (
     <>
       <p>
         Add the debug files{modules.length > 0 && " of these modules"}. They also name what is
         stored already.
       </p>
+      {query.loading && (
+        <p aria-busy="true">
+          <i class="spinner" /> Finding the modules…
+        </p>
+      )}
       {modules.map(({ module, build_id, total: hidden }) => (
         <p key={build_id} class="module">
           <span class="code value">{module}</span>
