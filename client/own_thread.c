@@ -27,8 +27,8 @@ struct own_thread {
     atomic_uint id;
     void (*run)(void *);
     void *argument;
-    int keep_descriptor;
     pthread_t handle;
+    int keep_descriptor;
     bool has_handle; /* of a thread that has ended */
 };
 

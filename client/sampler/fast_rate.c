@@ -29,12 +29,12 @@ static const struct perf_ring_sizes levels[] = {{16 * 1024 - 256, 1024 * 1024},
 static struct event {
     struct host_thread *thread; /* NULL while this place is free */
     uint32_t id;
+    unsigned level_steps;
     struct perf_ring ring;
     uint64_t latest_ns;
     uint64_t walks;
     uint64_t failures;
     int64_t unseen_ns; /* what the timer has counted, less what has gone into samples */
-    unsigned level_steps;
 } events[MOST_EVENTS];
 
 static uint64_t period_ns;

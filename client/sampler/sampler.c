@@ -60,7 +60,8 @@ static void begin_counting(uint64_t from_cpu_ns)
     FOR_EACH_THREAD (thread) {
         if (thread->stage != THREAD_LIVE)
             continue;
-        thread->dropped_ns = thread->dropped_samples = 0;
+        thread->dropped_ns = 0;
+        thread->dropped_samples = 0;
         thread->fast_rate_level = 0;
         if (from_cpu_ns == NEVER)
             thread->counted_cpu_ns = clock_ns(thread_cpu_clock(thread->id));

@@ -40,33 +40,33 @@ struct host_thread {
     atomic_uint stage;
     uint32_t id;
     struct signal_stack *_Atomic signal_stack;
-    bool is_announced;
-    bool is_ours;
 
     /* Under the lock. */
-    bool has_timer;
     int timer;
     uint16_t next; /* in its hash bucket or the free list, counting from 1 */
+    bool has_timer;
+    bool is_announced;
 
     /* Shared with the signal handler. */
     _Atomic uint64_t head_start_ns; /* added to the first sample's weight */
     _Atomic uint64_t dropped_ns;
-    atomic_uint dropped_samples;
-    atomic_bool has_fast_rate;   /* a perf event samples its user time */
-    uint64_t system_ns;          /* then: its system time at the latest signal */
+    uint64_t system_ns;          /* beside a perf event: its system time at the latest signal */
     _Atomic uint64_t carried_ns; /* and the weight of the signals that took no sample */
-
-    /* Written by the thread. */
-    atomic_uint idle_depth;
-    atomic_uint kind;
-    bool has_given_name;
-    char name[THREAD_NAME_SIZE];
-    uint64_t final_cpu_ns;
+    atomic_uint dropped_samples;
+    atomic_bool has_fast_rate; /* a perf event samples its user time */
 
     /* The reporter's thread's, once the record is live. */
-    uint64_t counted_cpu_ns;
+    bool is_ours;
     uint8_t fast_rate_level;
+    uint64_t counted_cpu_ns;
     struct thread_watch watch;
+
+    /* Written by the thread. */
+    uint64_t final_cpu_ns;
+    atomic_uint idle_depth;
+    _Atomic uint16_t kind;
+    bool has_given_name;
+    char name[THREAD_NAME_SIZE];
 };
 
 extern struct host_thread host_threads[MOST_HOST_THREADS];

@@ -32,8 +32,8 @@ struct module {
     bool code_is_readable; /* all of `code`, with no hole */
     bool is_loader;
     bool is_permanent;
-    _Atomic uintptr_t latest_bias;
     atomic_bool is_ready;
+    _Atomic uintptr_t latest_bias;
 };
 
 /* A module at the address where it is now. */

@@ -4,7 +4,11 @@
 #define FIELDPROF_TESTS_SAMPLER_GUEST_H
 
 /* Keeps a function whole, under its own name and on the stack. */
-#define FRAME __attribute__((noinline, noipa, optimize("no-optimize-sibling-calls")))
+#ifdef __clang__
+#define FRAME __attribute__((noinline, disable_tail_calls))
+#else
+#define FRAME __attribute__((noipa, optimize("no-optimize-sibling-calls")))
+#endif
 
 struct step {
     const char *name;

@@ -170,9 +170,9 @@ FRAME static void recursive(long depth)
         innermost(3);
 }
 
-FRAME __attribute__((optimize("no-omit-frame-pointer"))) static void with_frame_pointer(long depth)
+FRAME static void with_frame_pointer(long depth)
 {
-    volatile long locals[40] = {depth};
+    volatile long locals[40] = {depth, (long)__builtin_frame_address(0)};
 
     if (locals[0])
         with_frame_pointer(depth - 1);
