@@ -63,10 +63,12 @@ static void copy_rest(struct stack_copy *copy, const struct walk *walk, const uc
 static bool record_sample(const struct host_thread *thread, struct stack *stack, uint64_t weight_ns,
                           bool is_beside_event, const ucontext_t *context)
 {
+    struct registers registers = machine_registers(context);
     struct walk walk;
     bool wants_reader;
 
-    inside_prepare(&walk, machine_registers(context), stack, STACK_MOST_FRAMES);
+    walk_prefetch(stack, registers.sp, inside_stack_above(registers.sp));
+    inside_prepare(&walk, registers, stack, STACK_MOST_FRAMES);
 
     size_t copied = walk_run(&walk) == WALK_NEEDS_LIBUNWIND ? size_to_copy(walk.registers.sp) : 0;
 

@@ -1,12 +1,14 @@
 /* SIGNAL CONTEXT. */
 #include "client/unwind/eh_frame.h"
 
+#include "client/base/clock.h"
 #include "client/unwind/cursor.h"
 
 /* Version 1; a relative 32-bit pointer to .eh_frame; a 32-bit count; a table of 32-bit offsets.
  * GNU ld, gold, lld and mold all write this. */
 #define USUAL_INDEX_FORMAT 0x3b031b01
 #define LONGEST_ENTRY (1 << 24)
+#define SEARCH_WAYS 8
 
 enum pointer_encoding {
     POINTER_NATIVE = 0x00,
@@ -117,6 +119,7 @@ static bool read_entry(struct cursor cursor, struct frame_entry *entry)
     uintptr_t end = read_length(&cursor);
     struct cursor at_common = cursor;
 
+    __builtin_prefetch((const char *)cursor.at + 64);
     *entry = (struct frame_entry){0};
     at_common.at -= cursor_fixed(&cursor, 4);
     if (cursor.failed || !read_common_entry(at_common, &common, entry))
@@ -168,16 +171,18 @@ bool eh_frame_find(const struct mapping *mapping, struct reader *memory, uintptr
     uintptr_t first = index.table;
     intptr_t wanted = (intptr_t)(address - index.header);
 
-    for (uint32_t count = index.count; count > 1; count -= count / 2) {
-        uintptr_t middle = first + count / 2 * sizeof row;
+    /* Cold tables are the usual case, so each round reads many rows whose misses overlap. */
+    for (uint32_t count = index.count; count > 1;) {
+        uint32_t stride = (count - 1) / SEARCH_WAYS + 1;
+        uint32_t passed = 0;
 
-        /* Cold tables are the usual case: start on both of the rows that may come next. */
-        __builtin_prefetch((const void *)(first + count / 4 * sizeof row));
-        __builtin_prefetch((const void *)(middle + count / 4 * sizeof row));
-        if (!reader_read(memory, middle, &row, sizeof row))
-            return false;
-        if (row.function <= wanted)
-            first = middle;
+        for (uint64_t at = stride; at < count; at += stride) {
+            if (!reader_read(memory, first + at * sizeof row, &row, sizeof row))
+                return false;
+            passed += row.function <= wanted;
+        }
+        first += (uintptr_t)passed * stride * sizeof row;
+        count = least(stride, count - passed * stride);
     }
     return reader_read(memory, first, &row, sizeof row) &&
            read_entry((struct cursor){.memory = memory, .at = index.header + row.entry}, entry) &&

@@ -1,11 +1,15 @@
 /* SIGNAL CONTEXT, except walk_start(). */
 #include "client/unwind/walk.h"
 
+#include "client/base/clock.h"
 #include "client/base/map.h"
 #include "client/unwind/eh_frame.h"
 
 #define WORD sizeof(uintptr_t)
 #define CACHE_BITS 13
+#define CACHE_LINE 64
+#define PREFETCHED_RULES 64
+#define PREFETCHED_STACK 8192
 
 /* How far past its start a function without a table is believed to reach. */
 #define LONGEST_UNTABLED_FUNCTION (64 * 1024)
@@ -43,6 +47,14 @@ static void write_cached(struct cached_rule *entry, uint64_t hash, union rule ru
 {
     atomic_store_explicit(&entry->rule, rule.bits, memory_order_relaxed);
     atomic_store_explicit(&entry->check, hash ^ rule.bits, memory_order_relaxed);
+}
+
+void walk_prefetch(const struct stack *previous, uintptr_t sp, size_t stack_size)
+{
+    for (uint32_t i = excess(previous->depth, PREFETCHED_RULES); i < previous->depth; i++)
+        __builtin_prefetch(&cache[scramble(previous->frames[i]) >> (64 - CACHE_BITS)]);
+    for (size_t at = 0; at < least(stack_size, PREFETCHED_STACK); at += CACHE_LINE)
+        __builtin_prefetch((const void *)(sp + at));
 }
 
 static union rule read_rule(struct walk *walk, uintptr_t address)

@@ -23,6 +23,11 @@ struct walk {
     uint32_t guessed; /* so many of the stack's frames hold a guess, which is only ever compared */
 };
 
+/* SIGNAL CONTEXT. A busy host leaves nothing of a walk in the caches, and each step would wait for
+ * two misses in turn. This starts them all at once: the stack, and the rules of the outer frames of
+ * the thread's previous walk, which are most likely still there. */
+void walk_prefetch(const struct stack *previous, uintptr_t sp, size_t stack_size);
+
 enum walk_result {
     WALK_DONE,
     /* These leave the stack incomplete, with the frame in question last. To go on, either step the
