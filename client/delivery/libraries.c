@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <link.h>
 #include <locale.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -170,6 +171,8 @@ static bool open_all(char *const *variables)
         handles[LIBRARY_C] = own_library_open(LM_ID_NEWLM, file_names[LIBRARY_C]);
         if (!handles[LIBRARY_C])
             return false;
+        /* An arena for our thread would take another 64 MB of the host's address space. */
+        PRIVATE_LIBC(mallopt)(M_ARENA_MAX, 1);
         if (!share_out_keys()) {
             dlclose(handles[LIBRARY_C]);
             handles[LIBRARY_C] = NULL;

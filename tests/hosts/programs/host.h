@@ -91,6 +91,9 @@ pid_t start_child(void (*body)(void));
 /* The exit code, or 128 plus the signal. */
 int await_child(pid_t child);
 
+/* As main() found it, after any preloaded library's constructor. */
+extern int errno_at_start;
+
 /* 0, or what was given to the exec_stage() that started this program. */
 extern unsigned stage;
 __attribute__((noreturn)) void exec_stage(unsigned next_stage);

@@ -90,13 +90,13 @@ HOST(exits_out_of_memory, .setting = "MALLOC_ARENA_MAX=1")
     exit(0);
 }
 
-/* Address space is all that a profiler's threads, arenas and tables have to take. */
+/* glibc reserves 64 MB for each thread that allocates, a profiler's too, and briefly twice that. */
 HOST(small_address_space)
 {
     const size_t needed = 64 << 20;
 
     if (!stage) {
-        set_limit(RLIMIT_AS, 4 * needed);
+        set_limit(RLIMIT_AS, 5 * needed);
         exec_stage(1);
     }
     work_while_running();

@@ -13,6 +13,7 @@
 #define DEFAULT_RUN_MS 200
 
 unsigned stage;
+int errno_at_start;
 
 static struct host *hosts;
 static const struct host *chosen;
@@ -95,8 +96,7 @@ int main(int count, char **arguments)
     const char *run_ms = getenv("HOST_RUN_MS");
     const char *hold_path = getenv("HOST_HOLD");
 
-    /* C promises this, and a preloaded library has already run. */
-    CHECK(errno == 0);
+    errno_at_start = errno;
     if (count == 2 && strcmp(arguments[1], "--list") == 0)
         return list_hosts();
     chosen = count > 1 ? hosts : NULL;

@@ -143,6 +143,13 @@ HOST(keeps_errno)
     hammer(2, watch_errno);
 }
 
+/* C promises this. */
+HOST(starts_with_errno_zero)
+{
+    CHECK(errno_at_start == 0);
+    work_while_running();
+}
+
 static void work_briefly(void)
 {
     work_for(20);
