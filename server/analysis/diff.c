@@ -213,7 +213,6 @@ static void compare(struct diff *diff, const struct call_tree *tree,
         mix_examine(whole, options->compared ?: no_labels, options->odds * ODDS_OF_MIX, diff->mix);
     struct view view = view_of(tree, NULL, whole, options->odds);
     g_autofree struct function_estimates *measured = view.functions;
-    g_autofree struct function_estimates *adjusted = NULL;
     g_autofree struct move *moves = g_new0(struct move, tree->frame_count + 1);
 
     diff->unnamed = unnamed_find(view.table, measured, moves);
@@ -223,7 +222,6 @@ static void compare(struct diff *diff, const struct call_tree *tree,
     if (stratified || unmoved) {
         sample_table_free(view.table);
         view = view_of(tree, unmoved, stratified ?: whole, options->odds);
-        adjusted = view.functions;
     }
     diff->mix_adjusted = stratified != NULL;
     diff->total = whole->total;
@@ -234,6 +232,8 @@ static void compare(struct diff *diff, const struct call_tree *tree,
     diff->flame = flame_compare(view.table, view.estimator, options->odds * ODDS_OF_FLAME,
                                 options->flame_rows);
     sample_table_free(view.table);
+    if (view.functions != measured)
+        g_free(view.functions);
 }
 
 struct diff *diff_new(const struct call_tree *tree, struct cohort base, struct cohort candidate,

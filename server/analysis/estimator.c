@@ -189,7 +189,7 @@ static void weigh_cells(struct estimator *estimator, uint32_t stratum, enum side
 
 static void weigh_strata(struct estimator *estimator)
 {
-    double weights[MAX_STRATA];
+    double weights[MAX_STRATA] = {0};
     double sum = 0;
 
     for (uint32_t stratum = 0; stratum < estimator->stratum_count; stratum++)

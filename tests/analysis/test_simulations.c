@@ -5,6 +5,13 @@
 
 #include <glob.h>
 
+/* The largest fleets would take minutes there. */
+#ifdef __SANITIZE_ADDRESS__
+#define IS_SANITIZED true
+#else
+#define IS_SANITIZED false
+#endif
+
 static struct program *program;
 
 static void load_small_program(void)
@@ -154,7 +161,8 @@ Suite *test_suite(void)
     tcase_add_checked_fixture(firefox, load_firefox, NULL);
     tcase_add_loop_test(firefox, equal_sides_report_nothing_and_intervals_hold_the_truth, 0,
                         G_N_ELEMENTS(fleets));
-    tcase_add_test(firefox, a_tenth_more_of_one_percent_ranks_first);
+    if (!IS_SANITIZED)
+        tcase_add_test(firefox, a_tenth_more_of_one_percent_ranks_first);
     tcase_add_test(firefox, a_function_that_is_called_more_ranks_first);
     tcase_add_test(firefox, moves_and_mixes_are_no_causes);
     return suite;
