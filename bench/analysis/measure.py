@@ -22,6 +22,8 @@ QUERIES = [
     (f"landmarks?q={BOTH}", ["landmarks", BOTH]),
     (f"regressions?q={BOTH}", ["regressions", BOTH]),
 ]
+FIREFOX_TRIALS = {"dozens": 200, "hundreds": 100, "thousands": 120, "detection": 160, "moves": 30,
+                  "regressions": 20}
 REAL_TRIALS = 5
 DOZEN = 12
 
@@ -83,8 +85,7 @@ def simulate(fleet: Fleet, part: str, trials: int, *files: pathlib.Path) -> None
 
 def measure_firefox(fleet: Fleet) -> None:
     files = sorted(pathlib.Path(os.environ["FIELDPROF_SAMPLES"]).glob("firefox-startup/*.gz"))
-    for part, trials in ("detection", 160), ("calibration", 200), ("moves", 30), \
-            ("regressions", 20):
+    for part, trials in FIREFOX_TRIALS.items():
         simulate(fleet, part, trials, *files)
 
 

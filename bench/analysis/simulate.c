@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define USAGE "usage: simulate calibration|detection|moves|regressions TRIALS SEED FILE..."
+#define USAGE                                                                                      \
+    "usage: simulate dozens|hundreds|thousands|detection|moves|regressions TRIALS SEED FILE..."
 
 #define FLEET(profile_count, install_count)                                                        \
     {                                                                                              \
@@ -57,13 +58,11 @@ static struct experiment begin(struct experiment experiment, const struct settin
     return experiment;
 }
 
-static void calibration(struct experiment common)
+/* The settings end with NULL. */
+static void calibrate(struct experiment common, const struct setting *const *settings)
 {
-    const struct setting *settings[] = {&three,  &dozen,   &least,         &small, &uneven,
-                                        &medium, &windows, &medium_paired, &large};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
-        struct experiment experiment = begin(common, settings[i]);
+    for (; *settings; settings++) {
+        struct experiment experiment = begin(common, *settings);
         struct calibration equal = try_calibration(&experiment, 1);
 
         experiment.seed++;
@@ -76,6 +75,21 @@ static void calibration(struct experiment common)
                rate_percent(equal.function_covered), rate_percent(slower.total_covered),
                rate_percent(slower.function_covered));
     }
+}
+
+static void dozens(struct experiment common)
+{
+    calibrate(common, (const struct setting *[]){&three, &dozen, &least, &small, &uneven, NULL});
+}
+
+static void hundreds(struct experiment common)
+{
+    calibrate(common, (const struct setting *[]){&medium, &windows, &medium_paired, NULL});
+}
+
+static void thousands(struct experiment common)
+{
+    calibrate(common, (const struct setting *[]){&large, NULL});
 }
 
 static void detect(struct experiment common, const struct setting *setting, enum measure measure,
@@ -128,10 +142,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(struct experiment common);
-    } parts[] = {{"calibration", calibration},
-                 {"detection", detection},
-                 {"moves", moves},
-                 {"regressions", regressions}};
+    } parts[] = {{"dozens", dozens},       {"hundreds", hundreds}, {"thousands", thousands},
+                 {"detection", detection}, {"moves", moves},       {"regressions", regressions}};
     g_autoptr(GError) error = NULL;
     g_autoptr(Program) program = argc > 4 ? program_load(argv + 4, &error) : NULL;
 
