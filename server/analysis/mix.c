@@ -95,12 +95,13 @@ static bool adjust_for(const struct design *design, const GPtrArray *labels, con
                        struct strata *strata, struct estimator **estimator)
 {
     struct strata fine = refine(design, strata, labels, name);
-    g_autofree uint32_t *unused = fine.of;
     g_autoptr(Estimator) trial = estimator_new(design, fine.of, fine.count);
 
-    if (trial->coverage < LEAST_COVERAGE)
+    if (trial->coverage < LEAST_COVERAGE) {
+        g_free(fine.of);
         return false;
-    unused = strata->of;
+    }
+    g_free(strata->of);
     *strata = fine;
     g_clear_pointer(estimator, estimator_free);
     *estimator = g_steal_pointer(&trial);

@@ -357,8 +357,8 @@ struct reshaped_tree *moves_find(const struct sample_table *table, const struct 
 
     g_autofree struct call_means *self = search.self = table_self_means(table, weights);
     g_autofree struct call_means *totals = search.totals = table_total_means(table, self);
-    g_autoptr(GHashTable) edges = search.edges =
-        g_hash_table_new_full(hash_edge, edges_equal, g_free, NULL);
+
+    search.edges = g_hash_table_new_full(hash_edge, edges_equal, g_free, NULL);
 
     find_renames(&search);
     sum_edges(&search);
@@ -368,5 +368,6 @@ struct reshaped_tree *moves_find(const struct sample_table *table, const struct 
     find_inlining(&search, tops);
     g_clear_pointer(&self, g_free);
     g_clear_pointer(&totals, g_free);
+    g_hash_table_unref(search.edges);
     return anything_moved(&search) ? undo_moves(&search, tops) : NULL;
 }

@@ -100,14 +100,15 @@ static void take_flows(const struct profile *profile, void *graph)
     flow_graph_add(graph, profile);
 }
 
-static json_t *reply_graph_markers(const struct flow_graph *graph, int64_t origin_ns)
+static json_t *reply_graph_markers(const struct flow_graph *graph)
 {
+    struct graph_marker **markers = (struct graph_marker **)graph->markers->pdata;
     json_t *rows = json_array();
 
     for (guint i = 0; i < graph->markers->len; i++) {
-        const struct graph_marker *placed = graph->markers->pdata[i];
+        const struct graph_marker *placed = markers[i];
         const struct marker *marker = &placed->marker;
-        json_int_t start = placed->start_ns - origin_ns;
+        json_int_t start = placed->start_ns - markers[0]->start_ns;
 
         json_array_append_new(
             rows,
@@ -149,17 +150,18 @@ static void add_connections(json_t *answer, const struct flow_graph *graph)
 
 static json_t *reply_graph(const struct flow_graph *graph, uint64_t flow)
 {
-    const struct graph_marker *first = graph->markers->len ? graph->markers->pdata[0] : NULL;
-    json_t *answer = answer_start(
-        json_pack("{so sI so? sI sb sb so}", "flow", reply_flow_id(flow), "profiles",
-                  (json_int_t)graph->profiles, "time", first ? reply_time(first->start_ns) : NULL,
-                  "latency", (json_int_t)graph->latency_ns, "one_clock", graph->one_clock,
-                  "truncated", graph->truncated, "markers",
-                  reply_graph_markers(graph, first ? first->start_ns : 0)),
-        first != NULL);
+    struct graph_marker **markers = (struct graph_marker **)graph->markers->pdata;
+    bool found = graph->markers->len > 0;
+    json_t *answer = answer_start(json_pack("{so sI so? sI sb sb so}", "flow", reply_flow_id(flow),
+                                            "profiles", (json_int_t)graph->profiles, "time",
+                                            found ? reply_time(markers[0]->start_ns) : NULL,
+                                            "latency", (json_int_t)graph->latency_ns, "one_clock",
+                                            graph->one_clock, "truncated", graph->truncated,
+                                            "markers", reply_graph_markers(graph)),
+                                  found);
 
     add_connections(answer, graph);
-    if (!first)
+    if (!found)
         answer_note(answer, "Not enough data: no stored profile has this flow.");
     if (graph->missing->len > 0)
         answer_note(answer, "Some ends were not recorded, so the latency is a lower bound.");

@@ -156,11 +156,12 @@ static json_t *compare_with_peers(const struct question *question, struct gather
         return NULL;
 
     double fraction = ENOUGH_PEERS / (double)MAX(overview->metric->profiles, 1);
-    g_autoptr(Observations) subject = gathering->subject = observations_new(SIZE_MAX, 1);
-    g_autoptr(Observations) peers = gathering->peers =
-        observations_new(OBSERVATIONS_BUDGET, fraction);
+    g_autoptr(Observations) subject = observations_new(SIZE_MAX, 1);
+    g_autoptr(Observations) peers = observations_new(OBSERVATIONS_BUDGET, fraction);
     struct reading reading = {PARTS_SAMPLES, wants_peer, take_peer, gathering};
 
+    gathering->subject = subject;
+    gathering->peers = peers;
     if (!read_subject(question, gathering, *own, error) ||
         !read_profiles_of(question->snapshot, &selection, &reading, error))
         return NULL;

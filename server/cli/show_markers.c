@@ -55,13 +55,17 @@ void show_markers(struct invocation *invocation, const json_t *reply)
 }
 
 struct marker_notes {
-    GString *causes;
+    GString *causes; /* or NULL */
     bool critical;
 };
 
-static void add_cause(GString *causes, const char *cause)
+static void add_cause(struct marker_notes *notes, const json_t *cause)
 {
-    g_string_append_printf(causes, "%s%s", causes->len ? ", " : "", cause);
+    if (notes->causes)
+        g_string_append(notes->causes, ", ");
+    else
+        notes->causes = g_string_new(NULL);
+    g_string_append_printf(notes->causes, "%" JSON_INTEGER_FORMAT, json_integer_value(cause));
 }
 
 /* A collector's reply is not trusted to stay within the list. */
@@ -77,10 +81,8 @@ static void gather_notes(const json_t *reply, struct marker_notes *notes, size_t
 
     for (size_t i = 0; i < json_array_size(edges); i++) {
         const json_t *edge = json_array_get(edges, i);
-        g_autofree char *cause =
-            g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(json_array_get(edge, 0)));
 
-        add_cause(notes_at(notes, count, json_array_get(edge, 1))->causes, cause);
+        add_cause(notes_at(notes, count, json_array_get(edge, 1)), json_array_get(edge, 0));
     }
     for (size_t i = 0; i < json_array_size(path); i++)
         notes_at(notes, count, json_array_get(path, i))->critical = true;
@@ -100,7 +102,7 @@ static void add_flow_cells(struct table *table, const json_t *marker,
                member_is_true(marker, "instant") ? "-" : readable_value(duration, UNIT_TIME).text);
     table_cell(table, "%s", *process ? process : member_text(labels, "process"));
     table_cell(table, "%s", *thread ? thread : member_text(labels, "thread"));
-    table_cell(table, "%s", notes->causes->str);
+    table_cell(table, "%s", notes->causes ? notes->causes->str : "");
     table_cell(table, "%s%s", member_text(marker, "name"),
                budget > 0 && duration > budget ? " (over its budget)" : "");
 }
@@ -112,15 +114,15 @@ static void print_graph(const json_t *reply)
     g_autofree struct marker_notes *notes = g_new0(struct marker_notes, count + 1);
     struct table *table = table_new(">#|>START|>DURATION|PROCESS|THREAD|CAUSES|MARKER");
 
-    for (size_t i = 0; i <= count; i++)
-        notes[i].causes = g_string_new(NULL);
     gather_notes(reply, notes, count);
     for (size_t i = 0; i < count; i++) {
         table_cell(table, "%s%zu", notes[i].critical ? "* " : "", i);
         add_flow_cells(table, json_array_get(markers, i), &notes[i]);
     }
-    for (size_t i = 0; i <= count; i++)
-        g_string_free(notes[i].causes, true);
+    for (size_t i = 0; i <= count; i++) {
+        if (notes[i].causes)
+            g_string_free(notes[i].causes, true);
+    }
     putchar('\n');
     table_finish(table, stdout);
     print_line(stdout, "* is the critical path.");
