@@ -24,7 +24,7 @@ QUERIES = [
 ]
 FIREFOX_TRIALS = {"dozens": 200, "hundreds": 100, "thousands": 120, "detection": 160, "moves": 30,
                   "regressions": 20}
-REAL_TRIALS = 5
+REAL_TRIALS = 10
 DOZEN = 12
 
 
