@@ -58,7 +58,7 @@ def measure_ingest(fleet: Fleet) -> None:
 
 
 def measure_pprof(fleet: Fleet) -> None:
-    send_all(fleet, "pprof", fleet.made("pprof", "--profiles=20000"))
+    send_all(fleet, "pprof", fleet.made("pprof", "--profiles=10000"))
 
 
 def clickhouse_milliseconds(fleet: Fleet) -> float:
@@ -84,7 +84,7 @@ def measure_queries(fleet: Fleet) -> None:
 
 def measure_busy(fleet: Fleet) -> None:
     database = fleet.scratch_database()
-    uploads = fleet.made("wire", f"--first={PROFILES}")
+    uploads = fleet.made("wire", f"--first={PROFILES}", "--count=40000")
     shutil.copy(fleet.database(PROFILES), database)
     with fleet.serve(database) as collector:
         collector.wait_until_idle()
