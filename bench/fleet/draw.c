@@ -30,8 +30,9 @@ static void set_id(struct labels *labels, const char *name, int number)
     labels_set(labels, name, profile_id_to_text(&id, text));
 }
 
-static void describe(struct profile *profile, GRand *random, int number, int version)
+void fleet_describe(struct profile *profile, int number)
 {
+    g_autoptr(GRand) random = g_rand_new_with_seed(~number);
     int install = g_rand_int_range(random, 0, INSTALLS);
     bool startup = g_rand_int_range(random, 0, 3) == 0;
 
@@ -39,7 +40,6 @@ static void describe(struct profile *profile, GRand *random, int number, int ver
     profile->period_ns = PERIOD_NS;
     profile->probability = startup ? 1 : 0.02;
     profile->startup_ns = startup ? g_rand_int_range(random, 2500, 3500) * NS_PER_MS : 0;
-    set_numbered(&profile->labels, "version", "1.", version);
     set_id(&profile->labels, "install", install);
     set_id(&profile->labels, "run", number);
     set_numbered(&profile->labels, "cores", "", 2 << install % 4);
@@ -65,14 +65,15 @@ struct profile *fleet_draw(const struct fleet *fleet, int number, GArray *stack_
     struct recording *recording = fleet->recordings->pdata[product];
     double progress = (double)(number % fleet->profiles) / fleet->profiles;
     /* Versions follow one another, and each lingers. */
-    int version = (int)CLAMP(progress * VERSION_COUNT + g_rand_double_range(random, -1, 1), 0,
-                             VERSION_COUNT - 1);
+    double release = progress * VERSION_COUNT + g_rand_double_range(random, -1, 1);
+    int version = (int)CLAMP(release, 0, VERSION_COUNT - 1);
     g_autoptr(Extract) extract = extract_new(recording->tree);
     struct profile *profile = profile_new(extract->tree);
     g_auto(Labels) thread = {0};
 
     recording->tree->modules[recording->program].build_id = recording->build_ids[version];
-    describe(profile, random, number, version);
+    fleet_describe(profile, number);
+    set_numbered(&profile->labels, "version", "1.", version);
     labels_set(&profile->labels, "product", recording->product);
     labels_set(&thread, "thread", "main");
     profile->start_ns = fleet->end_ns - (int64_t)((1 - progress) * DAYS * NS_PER_DAY);

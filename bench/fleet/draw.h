@@ -16,4 +16,7 @@ struct fleet {
 /* If `stack_ids` isn't NULL, it gets a uint32_t for each sample, equal only for equal stacks. */
 struct profile *fleet_draw(const struct fleet *fleet, int number, GArray *stack_ids);
 
+/* Gives a profile the id, install and trigger that go with this number. */
+void fleet_describe(struct profile *profile, int number);
+
 #endif

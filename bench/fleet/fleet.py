@@ -82,13 +82,13 @@ class Fleet:
         subprocess.run([self.fieldprof, "symbols", "add", "--db", database, self.made("symbols")],
                        check=True, capture_output=True)
 
-    def database(self, profiles: int) -> pathlib.Path:
+    def database(self, profiles: int, copies: int = 1) -> pathlib.Path:
         def fill(path: pathlib.Path) -> None:
             self.add_symbols(path)
-            subprocess.run(self.make_command("database", path, f"--profiles={profiles}"),
-                           check=True)
+            subprocess.run(self.make_command("database", path, f"--profiles={profiles}",
+                                             f"--copies={copies}"), check=True)
 
-        return self.kept(f"{profiles}.db", fill)
+        return self.kept(f"{profiles * copies}.db", fill)
 
     def scratch_database(self) -> pathlib.Path:
         for path in self.folder.glob("scratch.db*"):

@@ -21,6 +21,7 @@ struct order {
     struct fleet fleet;
     int first;
     int end;
+    int copies;
     const char *form;
     const char *output;
 };
@@ -78,7 +79,11 @@ static void write_database(const struct order *order)
 
         while (count < PROFILES_PER_COMMIT && number < order->end)
             batch[count++] = fleet_draw(&order->fleet, number++, NULL);
-        store_add(store, batch, count, 0, &counts, &error);
+        for (int copy = 0; !error && copy < order->copies; copy++) {
+            for (size_t i = 0; i < count; i++)
+                fleet_describe(batch[i], copy * order->end + number - (int)(count - i));
+            store_add(store, batch, count, 0, &counts, &error);
+        }
         while (count > 0)
             profile_free(batch[--count]);
     }
@@ -134,7 +139,8 @@ static const struct {
 
 int main(int argc, char **argv)
 {
-    struct order order = {.fleet = {.profiles = 100000, .samples = 300, .end_ns = time_now_ns()}};
+    struct order order = {.fleet = {.profiles = 100000, .samples = 300, .end_ns = time_now_ns()},
+                          .copies = 1};
     gboolean ever_new = FALSE;
     int count = 0;
     const GOptionEntry options[] = {
@@ -142,6 +148,8 @@ int main(int argc, char **argv)
         {"first", 0, 0, G_OPTION_ARG_INT, &order.first, "The first one to make (0)", "N"},
         {"count", 0, 0, G_OPTION_ARG_INT, &count, "How many to make (all)", "N"},
         {"samples", 0, 0, G_OPTION_ARG_INT, &order.fleet.samples, "In each (300)", "N"},
+        {"copies", 0, 0, G_OPTION_ARG_INT, &order.copies,
+         "In a database, installs that send the same samples (1)", "N"},
         {"ever-new", 0, 0, G_OPTION_ARG_NONE, &ever_new, "Repeat no stack, and add a unique label",
          NULL},
         {0},

@@ -72,10 +72,10 @@ def clickhouse_milliseconds(fleet: Fleet) -> float:
 
 def measure_queries(fleet: Fleet) -> None:
     print(f"ClickHouse's GROUP BY of {SAMPLES} stack ids: {clickhouse_milliseconds(fleet):.0f} ms")
-    for profiles in PROFILES, 10 * PROFILES:
-        with fleet.serve(fleet.database(profiles)) as collector:
+    for copies in 1, 10:
+        with fleet.serve(fleet.database(PROFILES, copies)) as collector:
             first = milliseconds(lambda: collector.get("flamegraph"))
-            print(f"{profiles} profiles: the first flame graph after a start takes {first:.0f} ms")
+            print(f"{PROFILES * copies} profiles: the first flame graph takes {first:.0f} ms")
             collector.wait_until_idle()
             for query in QUERIES:
                 print(f"{median_milliseconds(lambda: collector.get(query)):9.1f} ms  {query}")
