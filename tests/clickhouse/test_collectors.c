@@ -94,7 +94,7 @@ static void assert_same_answers(const struct collector *one, const struct collec
         "summary",
         "functions?limit=0",
         "functions?metric=wall&scale=fleet&q=thread=main",
-        "summary?metric=resident",
+        "timeseries?step=1d&metric=resident&until=2025-01-01",
         "functions?marker=frame",
         "export?format=folded&q=install!=a",
         "timeseries?step=1d&function=parse&until=2025-01-01",
@@ -130,6 +130,9 @@ static void assert_same_answers(const struct collector *one, const struct collec
 START_TEST(a_moved_database_gives_the_same_answers)
 {
     shell_ok(RECORD_EDITOR " && fieldprof sampling set editor --hz 7");
+    /* Or the SQLite collector would find the system's debug files at a moment of its choosing. */
+    shell_ok(
+        "sqlite3 fieldprof.db \"UPDATE modules SET build_id = '' WHERE name NOT LIKE 'editor%%'\"");
     add_model_profiles(1);
     expect_command(0, "had 0 of them", "fieldprof move %s", shared_servers->options);
 

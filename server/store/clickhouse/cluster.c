@@ -6,6 +6,7 @@
 #define DEFAULT_TIMEOUT_S 120
 #define CONNECT_TIMEOUT_S 5L
 #define MAX_REPLY_BYTES ((size_t)2 << 30)
+#define FIRST_RELEASE_WITH_ASYNC_INSERT 22
 #define MAX_MESSAGE_BYTES 500
 #define UNREACHABLE "can't reach ClickHouse at "
 
@@ -131,7 +132,7 @@ static void append_replica_settings(GString *url, const struct session *session)
                            session->cluster->replicas / 2 + 1);
     if (session->linear)
         g_string_append(url, "&select_sequential_consistency=1");
-    if (session->linear && session->cluster->release >= 21)
+    if (session->linear && session->cluster->release >= FIRST_RECENT_RELEASE)
         g_string_append(url, "&insert_quorum_parallel=0");
 }
 
@@ -144,7 +145,7 @@ static char *address_of(const struct session *session, const char *server, const
     /* A session for one server may be about to create the database. */
     if (!session->server)
         g_string_append_printf(url, "&database=%s", cluster->database);
-    if (cluster->release >= 22)
+    if (cluster->release >= FIRST_RELEASE_WITH_ASYNC_INSERT)
         g_string_append(url, "&async_insert=0");
     if (cluster->replicas > 1)
         append_replica_settings(url, session);

@@ -7,6 +7,8 @@
 #include <stdatomic.h>
 
 #define LONG_TIMEOUT_S 3600
+/* From this year on there are codecs, synced inserts and quorums that run in parallel. */
+#define FIRST_RECENT_RELEASE 21
 
 /* Any thread. */
 struct cluster {

@@ -43,6 +43,7 @@ void erase_expired(struct session *session, int64_t until_ns)
     /* A claim that may still be acted on stays. */
     uint64_t ceiling = stamp_at(time_now_ns() - CLAIM_LIFE_NS);
 
+    tables_require_mutation(session);
     copies_settle(session, time_now_ns());
     tables_drop_partitions(session, "profiles", is_before, &end_day);
     if (until_ns % NS_PER_DAY)
@@ -94,6 +95,7 @@ bool clickhouse_delete(struct clickhouse *clickhouse, const struct selection *se
     g_autoptr(Inquiry) inquiry = inquiry_new(clickhouse);
     g_autoptr(GString) condition = g_string_new(NULL);
 
+    tables_require_mutation(&session);
     /* Or a copy that had lost would take the deleted one's place. */
     copies_settle(&session, time_now_ns());
     deletion_announce(&session, selection);

@@ -126,6 +126,8 @@ void outbox_copy_records(struct outbox *outbox, struct session *session)
 static void store_address(struct transaction *transaction, void *address)
 {
     database_script(transaction->database, outbox_schema[0]);
+    /* ClickHouse has them now, and naming frames here would be wasted work. */
+    database_run(transaction->database, "DELETE FROM symbols");
     database_run(transaction->database, "DELETE FROM expired");
     database_run(transaction->database,
                  "REPLACE INTO records VALUES ('" RECORDS_OF_FILE "', 'address', ?)",

@@ -1,7 +1,6 @@
 #include "server/store/clickhouse/tables.h"
 
 #define MUTATION_POLL_US (20 * G_TIME_SPAN_MILLISECOND)
-#define FIRST_RELEASE_WITH_FSYNC 21
 
 static const char *const migrations[] = {
 #include "schema/clickhouse/migrations.inc"
@@ -37,7 +36,7 @@ static void create_table(struct session *session, const GMatchInfo *parts)
 
 static void apply(struct session *session, const char *migration)
 {
-    bool recent = session->cluster->release >= FIRST_RELEASE_WITH_FSYNC;
+    bool recent = session->cluster->release >= FIRST_RECENT_RELEASE;
     g_autofree char *bare = replace(migration, "--[^\n]*", "");
     g_autofree char *coded = replace(bare, "\\{zstd\\}", recent ? "CODEC(ZSTD(1))" : "");
     g_autofree char *script = replace(
@@ -148,6 +147,22 @@ void tables_prepare(struct session *session)
     cluster->prepared = !session->failure;
 }
 
+struct round {
+    guint asked;
+    guint unreachable;
+};
+
+/* Points the session at each server in turn, and then at none. What is done on one replica reaches
+ * the others, so fewer servers than a shard has may be out of reach. */
+static bool next_server(struct session *session, struct round *round)
+{
+    if (round->asked && session_is_unreachable(session) &&
+        ++round->unreachable < session->cluster->replicas)
+        g_clear_error(&session->failure);
+    session->server = session->failure ? NULL : session->cluster->servers[round->asked++];
+    return session->server;
+}
+
 static void await_mutations(struct session *session, const char *table)
 {
     const struct cluster *cluster = session->cluster;
@@ -164,6 +179,19 @@ static void await_mutations(struct session *session, const char *table)
     }
 }
 
+bool tables_can_mutate(const struct cluster *cluster)
+{
+    return cluster->replicas <= 1 || cluster->release >= FIRST_RECENT_RELEASE;
+}
+
+void tables_require_mutation(struct session *session)
+{
+    if (!tables_can_mutate(session->cluster))
+        session_fail(session, ERROR_UNPROCESSABLE,
+                     "removing profiles from replicas needs ClickHouse %d or later",
+                     FIRST_RECENT_RELEASE);
+}
+
 void tables_mutate(struct session *session, const char *table, const char *format, ...)
 {
     const struct cluster *cluster = session->cluster;
@@ -172,16 +200,13 @@ void tables_mutate(struct session *session, const char *table, const char *forma
     va_start(arguments, format);
     g_autofree char *mutation = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    for (char **server = cluster->servers; *server; server++) {
-        session->server = *server;
+    for (struct round round = {0}; next_server(session, &round);) {
         session_run(session, "ALTER TABLE %s.%s%s %s", cluster->database, table,
                     cluster_local_suffix(cluster), mutation);
     }
-    for (char **server = cluster->servers; *server; server++) {
-        session->server = *server;
+    for (struct round round = {0}; next_server(session, &round);) {
         await_mutations(session, table);
     }
-    session->server = NULL;
 }
 
 void tables_drop_partitions(struct session *session, const char *table,
@@ -191,9 +216,7 @@ void tables_drop_partitions(struct session *session, const char *table,
     const struct cluster *cluster = session->cluster;
     const char *suffix = cluster_local_suffix(cluster);
 
-    for (char **server = cluster->servers; *server; server++) {
-        session->server = *server;
-
+    for (struct round round = {0}; next_server(session, &round);) {
         g_auto(Rows) rows = rows_ask(session,
                                      "SELECT DISTINCT partition_id FROM system.parts WHERE active "
                                      "AND database = '%s' AND table = '%s%s'",
@@ -209,7 +232,6 @@ void tables_drop_partitions(struct session *session, const char *table,
                             cluster->database, table, suffix, id);
         }
     }
-    session->server = NULL;
 }
 
 uint64_t tables_bytes(struct session *session)
@@ -217,13 +239,11 @@ uint64_t tables_bytes(struct session *session)
     const struct cluster *cluster = session->cluster;
     uint64_t bytes = 0;
 
-    for (char **server = cluster->servers; *server; server++) {
-        session->server = *server;
+    for (struct round round = {0}; next_server(session, &round);) {
         bytes += session_number(session,
                                 "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND "
                                 "database = '%s' AND table NOT LIKE 'symbols%%'",
                                 cluster->database);
     }
-    session->server = NULL;
     return bytes / MAX(cluster->replicas, 1);
 }

@@ -8,6 +8,11 @@
 /* Brings each server that answers to the current format. Free unless a statement has failed. */
 void tables_prepare(struct session *session);
 
+/* False for replicas of old releases, where a mutation never ends while the last part that was
+ * inserted with a quorum has no successor. */
+bool tables_can_mutate(const struct cluster *cluster);
+void tables_require_mutation(struct session *session);
+
 /* Runs a mutation, as in "DELETE WHERE ...", on every server, and waits for its end. */
 void tables_mutate(struct session *session, const char *table, const char *format, ...)
     G_GNUC_PRINTF(3, 4);

@@ -71,7 +71,8 @@ static void take_turn_if_due(struct session *session)
     if (wait_ns > 0 && wait_ns <= MAX_PAUSE_NS)
         return;
     note_next_turn(session, 6 * MIN_TURN_NS);
-    copies_settle(session, start_ns);
+    if (tables_can_mutate(session->cluster))
+        copies_settle(session, start_ns);
     editions_update(session, stamp_at(start_ns - LANDING_NS));
     deletions_expire(session);
     note_next_turn(session, PAUSE_FACTOR * (time_now_ns() - start_ns));
@@ -87,10 +88,10 @@ static void *keep_up(void *context)
         struct session session = {.cluster = upkeep->cluster, .timeout_s = LONG_TIMEOUT_S};
 
         tables_prepare(&session);
+        take_turn_if_due(&session);
         for (int64_t until_ns;
              (until_ns = age_cutoff(upkeep, &session) ?: size_cutoff(upkeep, &session));)
             erase_expired(&session, until_ns);
-        take_turn_if_due(&session);
         if (session.failure && !failing && !upkeep->cluster->stopping)
             g_warning("retention and rollups are falling behind: %s", session.failure->message);
         failing = !session_check(&session, NULL);
