@@ -103,9 +103,9 @@ static void spawn(struct servers *servers, size_t index)
     g_autofree char *config = g_strconcat("--config-file=", folder, "/config.xml", NULL);
     g_autofree char *port = g_strdup_printf("%u", servers->ports[index]);
     g_autofree char *log_path = g_build_filename(folder, "log", NULL);
+    const char *adapter = TOP_SOURCE_DIR "/tests/clickhouse/current_engine.cjs";
     const char *const old[] = {"/usr/sbin/clickhouse-server", config, NULL};
-    const char *const current[] = {"node", TOP_SOURCE_DIR "/tests/clickhouse/current_engine.cjs",
-                                   folder, port, NULL};
+    const char *const current[] = {"node", adapter, folder, port, NULL};
     g_auto(GStrv) environment = g_environ_setenv(
         g_get_environ(), "NODE_PATH", TOP_BUILD_DIR "/tests/clickhouse/chdb/node_modules", TRUE);
     g_autoptr(GError) error = NULL;

@@ -35,8 +35,9 @@ static void free_symbol_table(void *table)
 
 struct atlas *atlas_new(size_t max_bytes)
 {
-    struct atlas *atlas = g_atomic_rc_box_new0(struct atlas);
+    struct atlas *atlas = g_new0(struct atlas, 1);
 
+    atlas->references = 1;
     atlas->max_bytes = max_bytes;
     pthread_mutex_init(&atlas->lock, NULL);
     atlas->entries = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct atlas_entry)), 1);
@@ -51,13 +52,8 @@ struct atlas *atlas_new(size_t max_bytes)
     return atlas;
 }
 
-static void atlas_clear(void *data)
+static void atlas_free(struct atlas *atlas)
 {
-    struct atlas *atlas = data;
-
-    /* Orders the freeing after the other owners' use, in a way that ThreadSanitizer can see. */
-    pthread_mutex_lock(&atlas->lock);
-    pthread_mutex_unlock(&atlas->lock);
     g_array_unref(atlas->entries);
     g_array_unref(atlas->frames);
     g_array_unref(atlas->paths);
@@ -68,12 +64,19 @@ static void atlas_clear(void *data)
     g_hash_table_unref(atlas->kinds);
     g_hash_table_unref(atlas->symbol_tables);
     g_clear_error(&atlas->failure);
+    g_free(atlas);
+}
+
+struct atlas *atlas_ref(struct atlas *atlas)
+{
+    atlas->references++;
+    return atlas;
 }
 
 void atlas_unref(struct atlas *atlas)
 {
-    if (atlas)
-        g_atomic_rc_box_release_full(atlas, atlas_clear);
+    if (atlas && --atlas->references == 0)
+        atlas_free(atlas);
 }
 
 /* An atlas that is half full serves no further snapshot, so that each has room for its own. */

@@ -23,8 +23,9 @@ struct atlas_frame {
     uint32_t file_offsets;
 };
 
-/* Counted by references. Item 0 of `entries`, `frames` and `texts` stands for nothing. */
+/* Item 0 of `entries`, `frames` and `texts` stands for nothing. */
 struct atlas {
+    atomic_uint references;
     size_t max_bytes;
     /* It lacks something that it refers to, or is full: new snapshots need a new one. */
     atomic_bool spent;
@@ -44,6 +45,7 @@ struct atlas {
 };
 
 struct atlas *atlas_new(size_t max_bytes);
+struct atlas *atlas_ref(struct atlas *atlas);
 void atlas_unref(struct atlas *atlas);
 
 /* The entries of hashes. Needs the lock, which is kept until after atlas_fetch(). */

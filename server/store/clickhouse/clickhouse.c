@@ -154,10 +154,11 @@ static void take_current_names(struct inquiry *inquiry)
     if (!inquiry->session.failure &&
         (!clickhouse->symbols || !g_bytes_equal(clickhouse->symbols, inquiry->symbols))) {
         g_bytes_unref(clickhouse->symbols);
-        clickhouse->symbols = g_bytes_ref(inquiry->symbols);
+        clickhouse->symbols = g_bytes_new(g_bytes_get_data(inquiry->symbols, NULL),
+                                          g_bytes_get_size(inquiry->symbols));
         clickhouse->generation++;
     }
-    inquiry->atlas = g_atomic_rc_box_acquire(clickhouse->atlas);
+    inquiry->atlas = atlas_ref(clickhouse->atlas);
     inquiry->generation = clickhouse->generation;
     pthread_mutex_unlock(&clickhouse->lock);
 }

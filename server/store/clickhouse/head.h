@@ -9,6 +9,7 @@
 struct target {
     struct lane *lane; /* NULL if the column is not selected */
     size_t column;
+    const void *stacks; /* in the reply, once the column is filled */
 };
 
 struct head {

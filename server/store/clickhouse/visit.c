@@ -49,7 +49,7 @@ static void map_now(const struct visiting *visiting, const struct mapping *mappi
 }
 
 /* Returns false for a damaged row. */
-static bool take_column_row(struct cursor *row, GHashTable *heads, struct mapping *mapping)
+static bool take_column_row(struct cursor *row, GHashTable *heads)
 {
     struct head *head = g_hash_table_lookup(heads, take_fixed(row, sizeof head->key));
     uint64_t stamp = take_u64(row);
@@ -70,11 +70,21 @@ static bool take_column_row(struct cursor *row, GHashTable *heads, struct mappin
         return false;
     lane->columns[target.column].values = g_memdup2(values.data, values.size);
     head->awaited--;
-    if (!lane->nodes && lane->count) {
-        lane->nodes = g_new(uint32_t, lane->count);
-        map_later(mapping, stacks.data, lane->nodes, lane->count);
-    }
+    g_array_index(head->targets, struct target, ordinal).stacks = stacks.data;
     return true;
+}
+
+/* In the order of the lanes and not of the reply, so that nodes are always numbered alike. */
+static void list_sample_stacks(const struct head *head, struct mapping *mapping)
+{
+    for (guint i = 0; i < head->targets->len; i++) {
+        struct target target = g_array_index(head->targets, struct target, i);
+
+        if (target.stacks && !target.lane->nodes && target.lane->count) {
+            target.lane->nodes = g_new(uint32_t, target.lane->count);
+            map_later(mapping, target.stacks, target.lane->nodes, target.lane->count);
+        }
+    }
 }
 
 static void load_samples(struct visiting *visiting, const char *span, const GPtrArray *heads,
@@ -99,8 +109,10 @@ static void load_samples(struct visiting *visiting, const char *span, const GPtr
                                  visiting->chosen->series->str, span, keys->str);
 
     while (rows_next(&rows))
-        if (!take_column_row(&rows.cursor, by_key, mapping))
+        if (!take_column_row(&rows.cursor, by_key))
             session_damaged(session, "a profile's samples are cut short");
+    for (guint i = 0; i < heads->len; i++)
+        list_sample_stacks(heads->pdata[i], mapping);
 }
 
 static void list_marker_stacks(struct session *session, const struct head *head,
