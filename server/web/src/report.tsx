@@ -2,7 +2,7 @@
 import { render } from "preact";
 import { useMemo } from "preact/hooks";
 import { formatCount, formatValue } from "./core/format";
-import { amend, change, useRoute } from "./core/route";
+import { amend, useRoute } from "./core/route";
 import { FlameGraph } from "./flame/flame-graph";
 import { plainLook } from "./flame/look";
 import { functionRows, invertedTree, type Stacks, sortedTree } from "./flame/reshape";
@@ -64,13 +64,7 @@ function Report() {
           }
         >
           {tree.total[ROOT] ? (
-            <FlameGraph
-              look={look}
-              zoom={zoom}
-              onZoom={(next) => change({ zoom: next })}
-              search={search}
-              pruned={!!invert}
-            />
+            <FlameGraph look={look} pruned={!!invert} />
           ) : (
             <Empty>The selection held no samples.</Empty>
           )}

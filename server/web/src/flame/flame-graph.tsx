@@ -3,7 +3,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { useSize } from "../core/canvas";
 import { formatShare } from "../core/format";
 import { palette } from "../core/palette";
-import { go } from "../core/route";
+import { change, go, useRoute } from "../core/route";
 import { useTheme } from "../core/theme";
 import { hideTooltip, showTooltip } from "../parts/tooltip";
 import type { Look } from "./look";
@@ -25,10 +25,6 @@ import {
 
 interface Props {
   look: Look;
-  /** The path zoomed to, as pathToText() writes it. */
-  zoom: string | undefined;
-  onZoom(zoom: string | undefined): void;
-  search?: string;
   /** Whether frames were left out of the tree, so that a search may miss some. */
   pruned?: boolean;
   /** Where to read more of a function. */
@@ -61,8 +57,9 @@ function moveCursor(
   }
 }
 
-export function FlameGraph({ look, zoom, onZoom, search, pruned, functionLink, note }: Props) {
+export function FlameGraph({ look, pruned, functionLink, note }: Props) {
   const { tree } = look;
+  const { zoom, search } = useRoute().parameters;
   const scroller = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const hoverOutline = useRef<HTMLDivElement>(null);
@@ -112,7 +109,7 @@ export function FlameGraph({ look, zoom, onZoom, search, pruned, functionLink, n
   }, [tree, focus, cursor, size]);
 
   const zoomTo = (node: number) => {
-    if (node !== NO_NODE) onZoom(pathToText(pathOf(tree, node)));
+    if (node !== NO_NODE) change({ zoom: pathToText(pathOf(tree, node)) });
   };
   const open = (node: number) => {
     if (functionLink && node > ROOT) go(functionLink(nameOf(tree, node)));
@@ -160,7 +157,7 @@ export function FlameGraph({ look, zoom, onZoom, search, pruned, functionLink, n
           </span>
         )}
         {zoom && (
-          <button type="button" class="small" onClick={() => onZoom(undefined)}>
+          <button type="button" class="small" onClick={() => zoomTo(ROOT)}>
             Reset zoom
           </button>
         )}

@@ -4,7 +4,7 @@ import { useMemo } from "preact/hooks";
 import { ApiError } from "../core/api";
 import { type Query, useQuery } from "../core/query";
 import type { FlameReply } from "../core/replies";
-import { change, link, linkWith, type Parameters, useRoute } from "../core/route";
+import { link, linkWith, type Parameters, useRoute } from "../core/route";
 import type { Scope } from "../core/selection";
 import { Empty, Loaded } from "../parts/panel";
 import { FlameGraph } from "./flame-graph";
@@ -72,9 +72,6 @@ function Drawn({ reply, scope, measure, note }: Props & { reply: FlameReply }) {
   return (
     <FlameGraph
       look={look}
-      zoom={zoom}
-      onZoom={(next) => change({ zoom: next })}
-      search={parameters.search}
       pruned={pruned}
       functionLink={parameters.by ? undefined : functionLink(scope)}
       note={note}

@@ -173,22 +173,12 @@ function Totals({ diff }: { diff: Diff }) {
 }
 
 function DiffGraph({ diff, linkTo }: { diff: Diff; linkTo(name: string): string }) {
-  const { zoom, search } = useRoute().parameters;
   const look = useMemo(
     () => diff.flamegraph && diffLook(diff.flamegraph, diff.changes, diff.unit),
     [diff],
   );
   if (!look) return <Empty>Neither side has samples.</Empty>;
-  return (
-    <FlameGraph
-      look={look}
-      zoom={zoom}
-      onZoom={(next) => change({ zoom: next })}
-      search={search}
-      pruned
-      functionLink={linkTo}
-    />
-  );
+  return <FlameGraph look={look} pruned functionLink={linkTo} />;
 }
 
 export function Compare() {

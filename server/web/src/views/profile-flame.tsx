@@ -2,7 +2,7 @@
 import { useMemo } from "preact/hooks";
 import { formatDuration, UNIT_TIME } from "../core/format";
 import type { Marker, Summary } from "../core/replies";
-import { change, link, useRoute } from "../core/route";
+import { link, useRoute } from "../core/route";
 import { measureOf, preferredMetric } from "../core/selection";
 import { FlameGraph } from "../flame/flame-graph";
 import { LiveFlameGraph, useFlameQuery } from "../flame/live";
@@ -39,7 +39,6 @@ function useExcerpt({ model, selected }: Props): Excerpt | undefined {
 }
 
 function ExcerptGraph({ model, excerpt, functionLink }: Props & { excerpt: Excerpt }) {
-  const { zoom, search } = useRoute().parameters;
   const look = useMemo(() => {
     const stacks = stacksWithin(model.profile, model.samples[excerpt.thread], excerpt);
     const measure = { metric: "wall", unit: UNIT_TIME, profiles: 1 };
@@ -47,15 +46,7 @@ function ExcerptGraph({ model, excerpt, functionLink }: Props & { excerpt: Excer
   }, [model, excerpt.thread, excerpt.start, excerpt.end]);
   if (!look.tree.total[ROOT])
     return <Empty>The thread was idle then, or no sample of it was taken.</Empty>;
-  return (
-    <FlameGraph
-      look={look}
-      zoom={zoom}
-      onZoom={(next) => change({ zoom: next })}
-      search={search}
-      functionLink={functionLink}
-    />
-  );
+  return <FlameGraph look={look} functionLink={functionLink} />;
 }
 
 function WholeGraph({ model, summary }: Props) {
