@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -27,6 +28,7 @@ struct own_thread {
     atomic_uint id;
     void (*run)(void *);
     void *argument;
+    char *stack; /* mapped once, and kept for the next thread */
     pthread_t handle;
     int keep_descriptor;
     bool has_handle; /* of a thread that has ended */
@@ -78,7 +80,7 @@ static void *thread_main(void *argument)
     thread->has_handle = true;
     ended_cpu_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
     thread->stage = STAGE_FREE;
-    /* A return would go through glibc's count. The slot's next user frees the stack. */
+    /* A return would go through glibc's count. The slot's next user joins this thread. */
     syscall(SYS_exit, 0);
     return NULL;
 }
@@ -94,6 +96,20 @@ static struct own_thread *claim_thread(void)
     return NULL;
 }
 
+/* Our threads end without clearing their thread-specific values, which glibc would leave to
+ * whichever thread got the stack next from its cache. So the stacks are ours. */
+static char *new_stack(size_t size)
+{
+    size_t guard = getpagesize();
+    char *pages = mmap(NULL, guard + size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+
+    if (pages == MAP_FAILED)
+        return NULL;
+    mprotect(pages, guard, PROT_NONE);
+    return pages + guard;
+}
+
 static int create(struct own_thread *thread)
 {
     pthread_attr_t attributes;
@@ -102,13 +118,18 @@ static int create(struct own_thread *thread)
     bool was_own = is_own;
 
     if (thread->has_handle)
-        pthread_tryjoin_np(thread->handle, NULL);
+        pthread_join(thread->handle, NULL);
+    thread->has_handle = false;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE + least_stack_size(&attributes));
+
+    size_t size = STACK_SIZE + least_stack_size(&attributes);
+
+    if (!thread->stack && !(thread->stack = new_stack(size)))
+        return ENOMEM;
+    pthread_attr_setstack(&attributes, thread->stack, size);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     is_own = true;
-    thread->has_handle = false;
     int error = pthread_create(&thread->handle, &attributes, thread_main, thread);
     is_own = was_own;
     pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -1,6 +1,7 @@
 #include "client/unwind/copier.h"
 
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "client/base/clock.h"
@@ -22,8 +23,9 @@ void copier_open(void)
 bool copier_copy(void *out, uintptr_t address, size_t size)
 {
     for (size_t done = 0; done < size;) {
+        /* Not write(): a sanitizer's version of it would object to a copy of a stack. */
         ssize_t copied =
-            write(write_end, (const void *)(address + done), least(size - done, READER_BLOCK));
+            syscall(SYS_write, write_end, address + done, least(size - done, READER_BLOCK));
 
         if (copied <= 0 || read(read_end, (char *)out + done, copied) != copied)
             return false;

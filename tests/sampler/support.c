@@ -7,7 +7,9 @@ const char *guest(const char *environment, const char *steps)
     static struct outcome *outcome;
 
     g_clear_pointer(&outcome, outcome_free);
-    outcome = shell("mkdir -p spool && FIELDPROF_SPOOL=spool %s " GUEST " %s", environment, steps);
+    /* LeakSanitizer complains of a forked child whose parent had threads. */
+    outcome = shell("mkdir -p spool && %s FIELDPROF_SPOOL=spool %s " GUEST " %s",
+                    strstr(steps, "fork") ? "ASAN_OPTIONS=detect_leaks=0" : "", environment, steps);
     ck_assert_msg(outcome->status == 0 && !*outcome->err, "%s: status %d: %.1000s", steps,
                   outcome->status, outcome->err);
     shell_ok("[ -e fieldprof.db ] || fieldprof symbols add " GUEST " && "

@@ -214,7 +214,7 @@ END_TEST
 START_TEST(a_sandboxed_child_reports_through_its_parent_in_the_same_windows)
 {
     guest("FIELDPROF_STARTUP_MS=0 FIELDPROF_WINDOW_MS=200 FIELDPROF_DUTY=0.5 "
-          "FIELDPROF_HZ=250 ASAN_OPTIONS=detect_leaks=0",
+          "FIELDPROF_HZ=250",
           "start channel fork sandbox start renderer alpha=1200 parent");
     assert_seen("alpha", "process = 'renderer'");
     ck_assert_double_eq(query("SELECT count(DISTINCT install) FROM profiles"), 1);
