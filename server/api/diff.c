@@ -193,7 +193,7 @@ static void note_units(json_t *answer, const struct design *design)
                         side_names[side]);
         }
     }
-    if (design->by_run[BASE] && design->by_run[CANDIDATE])
+    if (design->enough_data && design->by_run[BASE] && design->by_run[CANDIDATE])
         answer_note(answer, "Each side comes from one install, so the run is the unit.");
 }
 

@@ -171,7 +171,7 @@ static bool survey_products(struct survey *survey, const struct overview *overvi
     return true;
 }
 
-static void finish_answer(const struct survey *survey)
+static void finish_answer(const struct survey *survey, const struct overview *overview)
 {
     json_t *answer = survey->answer;
 
@@ -184,6 +184,10 @@ static void finish_answer(const struct survey *survey)
                     "Not enough data: a comparison needs two versions, each with %d installs or "
                     "as many runs of one install.",
                     FEWEST_UNITS);
+    }
+    if (survey->profiles < overview->profiles && !survey->question->selection.metric) {
+        answer_note(answer, "Profiles that lack %s were left out: ask for their metric.",
+                    overview->metric->name);
     }
     answer_note_subset(answer, survey->used, survey->profiles);
     if (survey->left_out > 0) {
@@ -214,7 +218,7 @@ bool answer_regressions(struct store *store, const struct api_request *request,
     json_object_update_new(answer, json_pack("{s[] s[]}", "regressions", "startup"));
     if (!survey_products(&survey, overview, error))
         return false;
-    finish_answer(&survey);
+    finish_answer(&survey, overview);
     reply->json = json_incref(answer);
     return true;
 }

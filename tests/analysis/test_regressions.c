@@ -112,6 +112,8 @@ START_TEST(imported_files_are_surveyed_beside_reporters)
     assert_member(reply, "profiles", "11");
     assert_member(reply, "regressions/0/metric", "'samples'");
     assert_member(reply, "regressions/0/cost", "100");
+    shell_ok("fieldprof import --product native 1.1.folded");
+    expect_command(0, "Profiles that lack cpu were left out", "fieldprof regressions");
 }
 END_TEST
 
