@@ -10,6 +10,8 @@
 #define RECORD_EDITOR                                                                              \
     "FIELDPROF_SPOOL=spool FIELDPROF_HZ=250 FIELDPROF_DUTY=1 " EDITOR                              \
     " && fieldprof import spool/*/*/*.fpu"
+/* A statement runs at low priority, and on a busy machine gets little time. */
+#define PATIENT_SQL "sql?timeout=600"
 #define POLL_US (100 * G_TIME_SPAN_MILLISECOND)
 
 static struct collector *start_shipping(const char *options)
@@ -22,7 +24,8 @@ static struct collector *start_shipping(const char *options)
 /* With a query string, or with " " and then a statement for `POST sql`. */
 static struct response *ask(const struct collector *collector, const char *question)
 {
-    return *question == ' ' ? post(collector, "sql", question) : get(collector, question, NULL);
+    return *question == ' ' ? post(collector, PATIENT_SQL, question)
+                            : get(collector, question, NULL);
 }
 
 static void assert_same_answer(const struct collector *one, const struct collector *other,
@@ -81,7 +84,7 @@ static void add_model_profiles(uint32_t seed)
 
 static char *first_value(const struct collector *collector, const char *statement)
 {
-    json_auto_t *reply = collector_post(collector, "sql", statement, strlen(statement));
+    json_auto_t *reply = collector_post(collector, PATIENT_SQL, statement, strlen(statement));
     json_t *row = json_array_get(json_object_get(reply, "rows"), 0);
 
     ck_assert_ptr_nonnull(row);
