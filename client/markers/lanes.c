@@ -115,6 +115,7 @@ bool lane_extend(struct lane_writer *writer, bool essential)
     *(writer->chunk ? &writer->chunk->next : &writer->lane->oldest) = chunk;
     writer->chunk = chunk;
     writer->used = 0;
+    writer->is_in_reserve = number >= ORDINARY_CHUNK_COUNT;
     return true;
 }
 

@@ -76,6 +76,7 @@ struct lane_writer {
     struct lane *lane;
     struct chunk *chunk;
     uint32_t used;
+    bool is_in_reserve; /* the chunk is one of those kept for essential events */
 };
 
 /* Markers and flows that had no place to go, and that no governor counted. */
@@ -96,7 +97,10 @@ bool lane_extend(struct lane_writer *writer, bool essential);
 /* Room for an event of up to this many words, or NULL. Nothing is sent until lane_commit(). */
 static inline struct event *lane_reserve(struct lane_writer *writer, size_t words, bool essential)
 {
-    if ((!writer->chunk || writer->used + words > CHUNK_WORDS) && !lane_extend(writer, essential))
+    bool fits = writer->chunk && writer->used + words <= CHUNK_WORDS &&
+                (essential || !writer->is_in_reserve);
+
+    if (!fits && !lane_extend(writer, essential))
         return NULL;
     return (struct event *)(writer->chunk->words + writer->used);
 }

@@ -52,8 +52,10 @@ START_TEST(a_hot_site_is_thinned_without_bias_and_recovers)
         FIELDPROF_SCOPE("test", "hot");
         /* Keeping every Nth marker would get this share wrong for any even N. */
         FIELDPROF_VALUES(FIELDPROF_INTEGER("odd", i % 2));
-        if (i % 10000 == 0)
+        if (i % 10000 == 0) {
             FIELDPROF_MARK("test", "rare");
+            markers_collect();
+        }
     }
 
     g_autoptr(Taken) taken = take_window(false);
@@ -101,8 +103,10 @@ START_TEST(an_overflow_is_counted_and_spares_tasks)
 {
     fieldprof_markers_set_governor(0);
     open_window();
-    for (int i = 0; i < FLOOD; i++)
-        FIELDPROF_MARK("test", "flood");
+    for (int i = 0; i < FLOOD; i++) {
+        FIELDPROF_SCOPE("test", "flood");
+        FIELDPROF_MARK("test", "inside");
+    }
     FIELDPROF_TASK_BEGIN("test", "task", 100000);
     FIELDPROF_END();
 
@@ -111,7 +115,8 @@ START_TEST(an_overflow_is_counted_and_spares_tasks)
 
     ck_assert_uint_eq(sums.count, FLOOD);
     ck_assert_uint_gt(taken_overflow(taken), 0);
-    assert_within(sums.weight + taken_overflow(taken), FLOOD, 0.03);
+    assert_within(sums.weight + taken_sums(taken, "inside").weight + taken_overflow(taken),
+                  2 * FLOOD, 0.03);
     ck_assert_uint_eq(taken_sums(taken, "task").recorded, 1);
 }
 END_TEST
