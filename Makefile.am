@@ -20,6 +20,7 @@ phony_targets = print-lint-flags
 BUILT_SOURCES =
 CLEANFILES = $(EXTRA_PROGRAMS)
 MAINTAINERCLEANFILES =
+fetched_folders =
 EXTRA_DIST = README.md CHANGELOG.md LICENSE docs scripts
 
 include proto/local.mk
@@ -33,6 +34,9 @@ if TESTABLE
 include tests/local.mk
 include bench/local.mk
 endif
+
+distclean-local:
+	rm -rf $(fetched_folders)
 
 # A tarball made from a checkout has every tracked file, so tests' data needs no second list.
 dist-hook:

@@ -33,5 +33,4 @@ lint-node: web-tools
 	$(web_tools)/.bin/tsc --project $(srcdir)/server/web --baseUrl $(web_tools) \
 		--typeRoots $(web_tools)/@types
 
-distclean-local:
-	rm -rf server/web/bundler server/web/tools tests/clickhouse/chdb
+fetched_folders += server/web/bundler server/web/tools tests/clickhouse/chdb

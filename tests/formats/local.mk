@@ -43,7 +43,4 @@ $(formats_readers)/installed: $(wildcard $(srcdir)/tests/formats/readers/*)
 	$(AM_V_GEN)rm -rf $(@D) && cp -R $(srcdir)/tests/formats/readers $(@D) && chmod -R u+w $(@D)
 	$(AM_V_at)cd $(@D) && $(NPM) ci --prefer-offline --loglevel=error >/dev/null && touch $(@F)
 
-phony_targets += clean-formats-readers
-mostlyclean-am: clean-formats-readers
-clean-formats-readers:
-	rm -rf $(formats_readers)
+fetched_folders += $(formats_readers)
