@@ -21,7 +21,6 @@ from typing import Any, NamedTuple
 
 from network import Network, State
 
-WINDOW_MS = 2000
 FRAME_PAUSE_MS = 200
 SHORT_RUN_FRAMES = 10
 STEP_S = 10
@@ -56,9 +55,11 @@ def has_ended(process: subprocess.Popen[bytes]) -> bool:
 
 
 class Trial:
-    def __init__(self, build: Path, minutes: float) -> None:
+    def __init__(self, build: Path, minutes: float, window_ms: int, memory: str) -> None:
         self.build = build
         self.seconds = minutes * 60
+        self.window_ms = window_ms
+        self.memory = memory
         self.port = 0
         self.url = ""
         self.restarts = 0
@@ -75,7 +76,8 @@ class Trial:
     def start_collector(self) -> None:
         with open("collector.log", "a") as log:
             self.collector = subprocess.Popen(
-                [self.build / "fieldprof", "serve", "--listen", f"127.0.0.1:{self.port}"],
+                [self.build / "fieldprof", "serve", "--listen", f"127.0.0.1:{self.port}",
+                 "--memory", self.memory],
                 stdout=subprocess.PIPE,
                 stderr=log,
             )
@@ -91,7 +93,7 @@ class Trial:
             "FIELDPROF_URL": self.url,
             "FIELDPROF_SPOOL": "spool",
             "FIELDPROF_CHANNEL": channel,
-            "FIELDPROF_WINDOW_MS": str(WINDOW_MS),
+            "FIELDPROF_WINDOW_MS": str(self.window_ms),
             "FIELDPROF_DUTY": str(duty),
         }
         command = [f"{self.build}/examples/editor-1.0", str(frames), str(FRAME_PAUSE_MS)]
@@ -189,6 +191,9 @@ def main() -> int:
     parser = argparse.ArgumentParser("bench/long-run/run", description=__doc__)
     parser.add_argument("build", type=Path, help="the build directory")
     parser.add_argument("--minutes", type=float, default=30)
+    parser.add_argument("--window-ms", type=int, default=500)
+    parser.add_argument("--memory", default="16M",
+                        help="the collector's budget: small, so that its caches fill early")
     arguments = parser.parse_args()
     if arguments.minutes < 2:
         parser.error("--minutes is at least 2")
@@ -197,7 +202,7 @@ def main() -> int:
         del os.environ[name]
     os.chdir(tempfile.mkdtemp(prefix="fieldprof-long-run-"))
     print(f"The database and the collector's log are in {os.getcwd()}", flush=True)
-    trial = Trial(build, arguments.minutes)
+    trial = Trial(build, arguments.minutes, arguments.window_ms, arguments.memory)
     try:
         network = asyncio.run(trial.run())
         summary = trial.ask("summary")
