@@ -7,6 +7,7 @@ import { Collector, launchChromium, settled } from "../../tests/web/harness";
 
 const ROUNDS = 5;
 const VIEW_ROUNDS = 3;
+const REPEATED_UNDER_MS = 1000;
 const NODES = 100_000;
 const FRAMES = 360;
 const FRAMES_PER_ZOOM = 20;
@@ -33,10 +34,11 @@ async function openAfresh(browser: Browser, watch: () => void): Promise<Page> {
   return page;
 }
 
-/** Runs in the page: notes when the first frame that holds a flame graph has been drawn. */
+/** Runs in the page: logs when the first frame that holds a flame graph has been drawn. */
 function watchForFlameGraph(): void {
   const look = () => {
-    if (document.querySelector(".flame canvas[width]")) setTimeout(() => performance.mark("drawn"));
+    if (document.querySelector(".flame canvas[width]"))
+      setTimeout(() => console.debug(performance.now()));
     else requestAnimationFrame(look);
   };
   requestAnimationFrame(look);
@@ -49,13 +51,10 @@ async function timeFirstGraph(
 ): Promise<{ drawn: number; call: string }> {
   const page = await openAfresh(browser, watchForFlameGraph);
   const call = page.waitForRequest(/api\/v1\/flamegraph/);
+  // Polling would inject Playwright's own script, and so slow down the load that is timed.
+  const logged = page.waitForEvent("console", (message) => message.type() === "debug");
   await page.goto(address, { waitUntil: "commit" });
-  const mark = await page.waitForFunction(
-    () => performance.getEntriesByName("drawn")[0]?.startTime,
-    null,
-    { polling: 250 },
-  );
-  const drawn = await mark.jsonValue();
+  const drawn = Number((await logged).text());
   await settled(page);
   await page.close();
   return { drawn, call: (await call).url() };
@@ -171,15 +170,12 @@ async function reportViews(browser: Browser, collector: Collector): Promise<void
     sql: { statement: "SELECT function, sum(self) FROM functions GROUP BY 1 ORDER BY 2 DESC" },
   };
   for (const [view, parameters] of Object.entries(views)) {
-    const timings: [number, string][] = [];
-    for (let round = 0; round < VIEW_ROUNDS; round++)
-      timings.push(await timeView(browser, collector.view(view, parameters)));
-    const [cold] = timings[0];
-    const [median, slowest] = timings.sort(([a], [b]) => a - b)[VIEW_ROUNDS >> 1];
-    console.log(
-      `${view || "overview"}: ${median.toFixed(0)} ms, at first ${cold.toFixed(0)} ms; ` +
-        `slowest call: ${slowest}`,
-    );
+    const time = () => timeView(browser, collector.view(view, parameters));
+    const timings = [await time()];
+    while (timings.length < VIEW_ROUNDS && timings[0][0] < REPEATED_UNDER_MS)
+      timings.push(await time());
+    const [median, slowest] = timings.sort(([a], [b]) => a - b)[timings.length >> 1];
+    console.log(`${view || "overview"}: ${median.toFixed(0)} ms; slowest call: ${slowest}`);
   }
 }
 
@@ -191,13 +187,13 @@ try {
   const { profiles, metric } = await collector.ask<Summary>("summary");
   console.log(`${profiles} profiles stored`);
   if (wanted("bundle")) await reportBundle(collector);
-  if (wanted("views")) await reportViews(browser, collector);
   if (wanted("first")) {
     const everything = collector.view("explore", { q: 'trigger=~".*"', metric });
     await reportFirstGraph(browser, "with the defaults", collector.view("explore"));
     await reportFirstGraph(browser, "of every profile", everything);
   }
   if (wanted("motion")) await reportMotion(browser, collector);
+  if (wanted("views")) await reportViews(browser, collector);
 } finally {
   await browser.close();
   await collector.stop();

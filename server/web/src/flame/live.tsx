@@ -1,19 +1,21 @@
 // A flame graph of the collector's data, which fetches finer detail as it is zoomed.
 import type { ComponentChildren } from "preact";
-import { useMemo } from "preact/hooks";
+import { useMemo, useRef } from "preact/hooks";
 import { ApiError } from "../core/api";
-import { type Query, useQuery } from "../core/query";
+import { current, type Query, useQuery } from "../core/query";
 import type { FlameReply } from "../core/replies";
 import { link, linkWith, type Parameters, useRoute } from "../core/route";
 import type { Scope } from "../core/selection";
 import { Empty, Loaded } from "../parts/panel";
 import { FlameGraph } from "./flame-graph";
 import { type Measure, plainLook } from "./look";
-import { type FlameTree, layOut, pathFromText, ROOT } from "./tree";
+import { type FlameTree, follow, layOut, type Path, pathFromText, ROOT } from "./tree";
 
 const NOT_FOUND = 404;
 /** Proxies commonly refuse an address over 8 KB. A deeper zoom draws on the detail at this depth. */
 const MAX_PATH_STEPS = 500;
+/** At two pixels each, on a wide screen. */
+const MOST_FRAMES_ACROSS = 1280;
 
 export function functionLink(scope: Scope | undefined): (name: string) => string {
   return (name) => link("function", { name, ...scope });
@@ -35,17 +37,54 @@ function treeOf({ names, nodes, ancestors }: FlameReply): FlameTree {
   });
 }
 
-function isPruned(tree: FlameTree): boolean {
-  let shown = 0;
-  for (let node = ROOT; node < tree.size; node++) shown += tree.self[node];
-  return shown < tree.total[ROOT];
+interface Detail {
+  tree: FlameTree;
+  /** No frame that was pruned is larger than this; 0 if none was. */
+  grain: number;
+}
+
+const details = new WeakMap<FlameReply, Detail>();
+
+function detailOf(reply: FlameReply): Detail {
+  const known = details.get(reply);
+  if (known) return known;
+  const tree = treeOf(reply);
+  let [shown, smallest] = [0, Infinity];
+  for (let node = ROOT; node < tree.size; node++) {
+    shown += tree.self[node];
+    smallest = Math.min(smallest, tree.total[node]);
+  }
+  const detail = { tree, grain: shown < tree.total[ROOT] ? smallest : 0 };
+  details.set(reply, detail);
+  return detail;
+}
+
+/** Whether all that the reply lacks under this path would be too narrow to draw. */
+function suffices(reply: FlameReply, path: Path): boolean {
+  const { tree, grain } = detailOf(reply);
+  const node = follow(tree, path);
+  return (
+    tree.depth[node] === path.length &&
+    node >= reply.ancestors.name.length &&
+    grain * MOST_FRAMES_ACROSS <= tree.total[node]
+  );
 }
 
 export function useFlameQuery(scope: Scope | undefined, reshaping: Parameters): Query<FlameReply> {
-  const { parameters } = useRoute();
-  const path =
-    parameters.zoom && JSON.stringify(pathFromText(parameters.zoom).slice(0, MAX_PATH_STEPS));
-  return useQuery("flamegraph", scope && { ...scope, ...reshaping, path, limit: parameters.nodes });
+  const { zoom, nodes } = useRoute().parameters;
+  const asked = scope && { ...scope, ...reshaping, limit: nodes };
+  const question = JSON.stringify(asked);
+  const last = useRef<{ question: string; path: Path; reply: FlameReply }>();
+  const held = last.current?.question === question ? last.current : undefined;
+  const wanted = pathFromText(zoom).slice(0, MAX_PATH_STEPS);
+  const path = held && suffices(held.reply, wanted) ? held.path : wanted;
+  const query = useQuery(
+    "flamegraph",
+    asked && { ...asked, path: path.length > 0 ? JSON.stringify(path) : undefined },
+  );
+  const reply = current(query);
+  if (reply) last.current = { question, path, reply };
+  return query;
 }
 
 interface Props {
@@ -58,8 +97,7 @@ interface Props {
 function Drawn({ reply, scope, measure, note }: Props & { reply: FlameReply }) {
   const { parameters } = useRoute();
   const { metric, unit } = reply;
-  const tree = useMemo(() => treeOf(reply), [reply]);
-  const pruned = useMemo(() => isPruned(tree), [tree]);
+  const { tree, grain } = detailOf(reply);
   const look = useMemo(
     () => plainLook(tree, { metric, unit, profiles: measure.profiles }),
     [tree, measure.profiles],
@@ -72,7 +110,7 @@ function Drawn({ reply, scope, measure, note }: Props & { reply: FlameReply }) {
   return (
     <FlameGraph
       look={look}
-      pruned={pruned}
+      pruned={grain > 0}
       functionLink={parameters.by ? undefined : functionLink(scope)}
       note={note}
     />
