@@ -58,11 +58,11 @@ struct operation {
      * "profiles/{id}", becomes a parameter. */
     const char *path;
     enum role role;
+    bool other_parameters; /* it takes any besides those listed */
     const char *summary;
     const char *body; /* what the body holds; NULL if there is none */
     /* Each list ends with a zeroed entry. */
     const struct parameter *parameters[MAX_PARAMETER_LISTS];
-    bool other_parameters; /* it takes any others too */
     bool (*run)(struct store *store, const struct api_request *request, struct api_reply *reply,
                 GError **error);
 };

@@ -37,7 +37,7 @@ void labels_set(struct labels *labels, const char *name, const char *value)
     }
     if (!label.name)
         return;
-    labels->items = g_renew(struct label, labels->items, labels->count + 1);
+    labels->items = g_realloc_n(labels->items, labels->count + 1, sizeof label);
     memmove(labels->items + at + 1, labels->items + at, (labels->count - at) * sizeof label);
     labels->items[at] = label;
     labels->count++;

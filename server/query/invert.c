@@ -45,8 +45,8 @@ static void inversion_init(struct inversion *inversion, const struct sum *sum)
         .from = sum,
         .tree = call_tree_new_borrowing(old),
         .branches = g_array_new(FALSE, TRUE, sizeof(struct branch)),
-        .strands = g_new(struct strand, old->node_count),
-        .sorted = g_new(struct strand, old->node_count),
+        .strands = g_new0(struct strand, old->node_count),
+        .sorted = g_new0(struct strand, old->node_count),
         .children = g_new0(uint32_t, old->frame_count + 1),
     };
     for (uint32_t module = 1; module < old->module_count; module++)

@@ -123,11 +123,11 @@ static guint find_metric(const GPtrArray *metrics, const char *wanted,
 static void qualify_shared_names(GPtrArray *metrics)
 {
     bool same_as_previous = false;
+    struct metric_overview **all = (struct metric_overview **)metrics->pdata;
 
     for (guint i = 0; i < metrics->len; i++) {
-        struct metric_overview *metric = metrics->pdata[i];
-        const struct metric_overview *next = i + 1 < metrics->len ? metrics->pdata[i + 1] : NULL;
-        bool same_as_next = next && strcmp(next->name, metric->name) == 0;
+        struct metric_overview *metric = all[i];
+        bool same_as_next = i + 1 < metrics->len && strcmp(all[i + 1]->name, metric->name) == 0;
 
         if (same_as_previous || same_as_next) {
             g_autofree char *plain = metric->name;

@@ -100,8 +100,8 @@ void sql_give_stack(sqlite3_context *result, const struct call_tree *tree, uint3
         const char *name = call_tree_frame_of(tree, node)->name;
         size_t length = strlen(name);
 
-        *--start = node == leaf ? '\0' : ';';
-        start = memcpy(start - length, name, length);
+        start = memcpy(start - (length + 1), name, length + 1);
+        start[length] = node == leaf ? '\0' : ';';
     }
     sqlite3_result_text(result, text, -1, g_free);
 }

@@ -2,6 +2,8 @@
 #include "server/profile/selector.h"
 #include "server/profile/time_text.h"
 
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree char *text = g_strndup((const char *)data, size);
