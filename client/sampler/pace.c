@@ -3,8 +3,8 @@
 #include "client/base/clock.h"
 #include "client/base/random.h"
 
-/* What the reporter's thread may spend for each period that passes: 0.3% of a core at 100 Hz. */
-#define ALLOWANCE (30 * MICROSECOND)
+/* What the reporter's thread may spend for each period that passes: 0.2% of a core at 100 Hz. */
+#define ALLOWANCE (20 * MICROSECOND)
 
 /* Lets a short window, and a burst after a calm, have every look. */
 #define MOST_SAVINGS (3 * MILLISECOND)

@@ -7,11 +7,15 @@
 #include "server/store/sweep.h"
 
 #include <stdatomic.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 /* Longer gives larger batches, which cost less each, but leaves queries more to read unrolled. */
 #define ROLL_INTERVAL_S 1
 /* With a roll before it and its own work, this keeps the views within ten seconds. */
 #define PUBLISH_INTERVAL_S 6
+/* In a collector, so that a flood of uploads leaves a query most of a core. */
+#define WRITING_NICENESS 7
 
 struct maintenance {
     struct store *store;
@@ -80,6 +84,14 @@ static bool wait_for_turn(struct maintenance *maintenance, bool work_is_left)
     return !maintenance->stopping;
 }
 
+/* On Linux this is the calling thread's own priority. */
+static void give_way(struct transaction *transaction, void *context)
+{
+    (void)transaction;
+    (void)context;
+    setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, getpid()) + WRITING_NICENESS);
+}
+
 static void *maintain(void *context)
 {
     struct maintenance *maintenance = context;
@@ -87,8 +99,11 @@ static void *maintain(void *context)
     bool failing = false;
 
     pthread_setname_np(pthread_self(), "maintenance");
-    if (maintenance->store->options.keep_warm)
+    if (maintenance->store->options.keep_warm) {
         publish_warm_up(maintenance->store, &maintenance->stopping, NULL);
+        writer_run(maintenance->store->writer, give_way, NULL, NULL);
+        give_way(NULL, NULL);
+    }
     /* The first turn finishes whatever a crash left undone. */
     for (bool work_is_left = true; wait_for_turn(maintenance, work_is_left);) {
         g_autoptr(GError) error = NULL;
