@@ -24,7 +24,7 @@ static char *find_preload(GError **error)
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(self ? self : "/");
     g_autofree char *built = g_build_filename(folder, ".libs", NULL);
-    g_autofree char *moved = g_canonicalize_filename("../lib", folder);
+    g_autofree char *moved = g_canonicalize_filename(LIBRARY_FOLDER_FROM_BIN, folder);
     const char *const places[] = {built, moved, LIBRARY_FOLDER};
 
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
