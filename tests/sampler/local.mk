@@ -2,14 +2,14 @@
 EXTRA_DIST += tests/sampler/aarch64.sh tests/sampler/library.sh \
 	tests/sampler/fuzz_perf_map.c tests/sampler/fuzz_unwind.c
 
-sampler_tests = tests/sampler/test_parts
+sampler_tests =
 tests_sampler_test_parts_SOURCES = tests/sampler/test_parts.c
 tests_sampler_test_parts_LDADD = libreporter.la $(test_libraries)
 
-# ThreadSanitizer defers signals and starts a thread of its own, so that it changes what is sampled.
+# The reporter is not built with ThreadSanitizer, which also defers signals and starts a thread.
 if !THREAD_SANITIZED
 check_PROGRAMS += tests/sampler/guest
-sampler_tests += tests/sampler/test_control tests/sampler/test_sampling
+sampler_tests += tests/sampler/test_parts tests/sampler/test_control tests/sampler/test_sampling
 endif
 
 # These check the plain build's files and its preloaded library, which no sanitizer changes.

@@ -2,6 +2,7 @@
  * instruction on x86-64, and at thousands of random ones on aarch64. It needs only libc, so that it
  * can be cross-compiled, and exits with 0 if all is well. */
 #include <execinfo.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -87,10 +88,29 @@ static void compare(const struct stack *stack, void *const *expected, int count,
         fail("not complete", stack);
 }
 
+static sigjmp_buf before_backtrace;
+
+static void on_backtrace_fault(int number)
+{
+    siglongjmp(before_backtrace, number);
+}
+
+/* libgcc's unwinder crashes at a few of aarch64's instructions. Then it gives no frames. */
+static int guarded_backtrace(void **frames)
+{
+    volatile int count = 0;
+
+    signal(SIGSEGV, on_backtrace_fault);
+    if (!sigsetjmp(before_backtrace, true))
+        count = backtrace(frames, STACK_MOST_FRAMES);
+    signal(SIGSEGV, SIG_DFL);
+    return count;
+}
+
 static void on_interruption(int number, siginfo_t *info, void *context)
 {
     void *expected[STACK_MOST_FRAMES];
-    int count = backtrace(expected, STACK_MOST_FRAMES);
+    int count = guarded_backtrace(expected);
 
     (void)number;
     (void)info;
