@@ -102,6 +102,8 @@ static void run_exchange(void *job)
 
     if (run_operation(exchange, &reply, &retry, &exchange->error)) {
         respond_with_reply(exchange, &reply);
+        /* Leaves the bytes to the connection alone, before another thread takes that over. */
+        api_reply_clear(&reply);
     } else if (retry) {
         g_clear_error(&exchange->error);
         if (submit(exchange, WORK_LARGE_UPLOAD))

@@ -282,6 +282,8 @@ START_TEST(sends_from_memory_without_a_spool)
 }
 END_TEST
 
+/* AddressSanitizer's allocator stays locked in a child if another thread was in it at the fork. */
+#ifndef __SANITIZE_ADDRESS__
 START_TEST(a_forked_child_uploads_for_itself)
 {
     g_autoptr(Mock) mock = mock_start();
@@ -305,6 +307,7 @@ START_TEST(a_forked_child_uploads_for_itself)
     ck_assert_uint_eq(spooled(), 0);
 }
 END_TEST
+#endif
 
 START_TEST(survives_a_host_that_churns_its_environment)
 {
@@ -380,7 +383,9 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, uses_the_proxy_that_was_set_at_the_start, 0, 3);
     tcase_add_test(tests, obeys_limits_until_they_are_lifted);
     tcase_add_test(tests, sends_from_memory_without_a_spool);
+#ifndef __SANITIZE_ADDRESS__
     tcase_add_test(tests, a_forked_child_uploads_for_itself);
+#endif
     tcase_add_test(tests, survives_a_host_that_churns_its_environment);
     tcase_add_test(tests, flush_sends_each_product_to_its_own_collector);
     return suite;

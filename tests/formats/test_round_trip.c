@@ -82,7 +82,11 @@ static struct profile *deep_profile(void)
 }
 
 /* A frame of recursion for each of the profile's would need more than this. */
+#ifdef __SANITIZE_THREAD__
+#define SMALL_STACK "" /* it needs more for itself */
+#else
 #define SMALL_STACK "ulimit -s 512; "
+#endif
 
 static void assert_deep(void)
 {
