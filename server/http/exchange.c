@@ -81,8 +81,9 @@ static uint64_t announced_size(const struct exchange *exchange)
 
 static bool check_rate(struct exchange *exchange, GError **error)
 {
-    if (exchange->token && exchange->operation->role == ROLE_UPLOAD)
-        exchange->retry_after_s = keyring_admit(exchange->server->keyring, exchange->token);
+    if (!exchange->token || exchange->operation->role != ROLE_UPLOAD)
+        return true;
+    exchange->retry_after_s = keyring_admit(exchange->server->keyring, exchange->token);
     return !exchange->retry_after_s ||
            refuse(error, ERROR_RATE_LIMITED, "this key is over its rate of %g profiles a second",
                   exchange->token->rate);

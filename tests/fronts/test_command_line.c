@@ -52,7 +52,7 @@ END_TEST
 
 START_TEST(queries_print_tables)
 {
-    g_autoptr(Collector) collector = start_with_profiles("");
+    G_GNUC_UNUSED g_autoptr(Collector) collector = start_with_profiles("");
 
     expect_command(0,
                    "samples: 10 in 1 profile\n\n"
@@ -82,6 +82,7 @@ END_TEST
 START_TEST(names_cannot_drive_the_terminal)
 {
     g_autoptr(Collector) collector = collector_start("");
+    /* NOLINTNEXTLINE(misc-misleading-bidirectional): that is the input under test */
     g_autofree char *text = terminal_text("a\033[2J\xff\xc2\x9b\xe2\x80\xae\xc3\xa9\xe2");
 
     ck_assert_str_eq(text, "a\\x1b[2J\\xff\\u009b\\u202e\xc3\xa9\\xe2");
