@@ -32,15 +32,18 @@ void labels_set(struct labels *labels, const char *name, const char *value)
     if (found) {
         g_free(labels->items[at].name);
         g_free(labels->items[at].value);
+    }
+    if (found && label.name) {
+        labels->items[at] = label;
+    } else if (found) {
         labels->count--;
         memmove(labels->items + at, labels->items + at + 1, (labels->count - at) * sizeof label);
+    } else if (label.name) {
+        labels->items = g_renew(struct label, labels->items, labels->count + 1);
+        memmove(labels->items + at + 1, labels->items + at, (labels->count - at) * sizeof label);
+        labels->items[at] = label;
+        labels->count++;
     }
-    if (!label.name)
-        return;
-    labels->items = g_realloc_n(labels->items, labels->count + 1, sizeof label);
-    memmove(labels->items + at + 1, labels->items + at, (labels->count - at) * sizeof label);
-    labels->items[at] = label;
-    labels->count++;
 }
 
 void labels_merge(struct labels *labels, const struct labels *others)
