@@ -21,8 +21,9 @@ size_t vector_extend(struct vector *vector, size_t count)
 {
     if (vector->count + count >= vector->capacity) {
         vector->capacity = MAX(vector->count + count + 1, 2 * vector->capacity);
-        vector->stacks = g_realloc_n(vector->stacks, vector->capacity, sizeof *vector->stacks);
-        vector->values = g_realloc_n(vector->values, vector->capacity, sizeof *vector->values);
+        g_assert(vector->capacity > 0);
+        vector->stacks = g_renew(uint32_t, vector->stacks, vector->capacity);
+        vector->values = g_renew(int64_t, vector->values, vector->capacity);
     }
     vector->count += count;
     return vector->count - count;
