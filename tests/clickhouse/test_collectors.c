@@ -6,6 +6,12 @@
 
 #include <signal.h>
 
+/* The reporter can't live with ThreadSanitizer's signals. */
+#ifdef __SANITIZE_THREAD__
+#define EDITOR_RUNS false
+#else
+#define EDITOR_RUNS true
+#endif
 #define EDITOR TOP_BUILD_DIR "/examples/editor-1.0"
 #define RECORD_EDITOR                                                                              \
     "FIELDPROF_SPOOL=spool FIELDPROF_HZ=250 FIELDPROF_DUTY=1 " EDITOR                              \
@@ -232,7 +238,8 @@ Suite *test_suite(void)
     TCase *tests = suite_add_case(suite, "collectors");
 
     share_servers(tests);
-    tcase_add_test(tests, a_moved_database_gives_the_same_answers);
+    if (EDITOR_RUNS)
+        tcase_add_test(tests, a_moved_database_gives_the_same_answers);
     tcase_add_test(tests, tokens_and_settings_reach_every_collector);
     tcase_add_test(tests, deletion_and_retention_reach_every_collector);
     tcase_add_test(tests, retention_by_size_takes_the_oldest_days);
