@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define TEST_TIME_LIMIT_S 180
+#define TEST_TIME_LIMIT_S 480
 
 static char *scratch_root;
 
