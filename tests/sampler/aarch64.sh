@@ -22,5 +22,6 @@ done
 for protection in none standard; do
     "${compile[@]}" -O2 -mbranch-protection=$protection -DWITHOUT_LIBUNWIND -o walks \
         "$top/tests/sampler/walks.c" ./*.o
-    qemu-aarch64 -L /usr/aarch64-linux-gnu ./walks
+    # The unwind table of glibc 2.36's lazy binder is 16 bytes off, so a walk from there is incomplete.
+    qemu-aarch64 -E LD_BIND_NOW=1 -L /usr/aarch64-linux-gnu ./walks
 done
