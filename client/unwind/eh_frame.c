@@ -119,7 +119,7 @@ static bool read_entry(struct cursor cursor, struct frame_entry *entry)
     uintptr_t end = read_length(&cursor);
     struct cursor at_common = cursor;
 
-    __builtin_prefetch((const char *)cursor.at + 64);
+    __builtin_prefetch((const void *)(cursor.at + 64));
     *entry = (struct frame_entry){0};
     at_common.at -= cursor_fixed(&cursor, 4);
     if (cursor.failed || !read_common_entry(at_common, &common, entry))
