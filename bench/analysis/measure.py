@@ -1,13 +1,12 @@
 """Times the analyses beside `go tool pprof`, and measures how often they are right."""
 
-import argparse
 import json
 import os
 import pathlib
 import subprocess
 from typing import Any
 
-from fleet import Fleet, median_milliseconds, milliseconds
+from fleet import Fleet, median_milliseconds, milliseconds, run_parts
 
 PROFILES = 100_000
 PEER_FILES = 1000
@@ -96,17 +95,6 @@ def measure_compiler(fleet: Fleet) -> None:
     simulate(fleet, "detection", 80, stacks)
 
 
-def main() -> None:
-    parts = {"speed": measure_speed, "runs": measure_runs, "firefox": measure_firefox,
-             "compiler": measure_compiler}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=pathlib.Path)
-    parser.add_argument("data", type=pathlib.Path)
-    parser.add_argument("parts", nargs="*", choices=[*parts, "all"], default="all")
-    arguments = parser.parse_args()
-    for part in parts if "all" in arguments.parts else arguments.parts:
-        parts[part](Fleet(arguments.build.resolve(), arguments.data.resolve()))
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, {"speed": measure_speed, "runs": measure_runs, "firefox": measure_firefox,
+                        "compiler": measure_compiler})

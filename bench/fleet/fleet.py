@@ -1,5 +1,6 @@
-"""What the fleet's benchmarks share: generated data, a collector, and timing."""
+"""What the fleet's benchmarks share: generated data, a collector, timing and a command line."""
 
+import argparse
 import contextlib
 import dataclasses
 import http.client
@@ -9,7 +10,7 @@ import statistics
 import subprocess
 import time
 import urllib.parse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 HERE = pathlib.Path(__file__).resolve().parent
 
@@ -131,3 +132,14 @@ def median_milliseconds(work: Callable[[], object], budget_ms: float = 1000) -> 
     while len(times) < 9 and sum(times) < budget_ms:
         times.append(milliseconds(work))
     return statistics.median(times)
+
+
+def run_parts(description: str, parts: Mapping[str, Callable[[Fleet], None]]) -> None:
+    """Runs the parts that the command line names, or all of them."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("build", type=pathlib.Path)
+    parser.add_argument("data", type=pathlib.Path)
+    parser.add_argument("parts", nargs="*", choices=[*parts, "all"], default="all")
+    arguments = parser.parse_args()
+    for part in parts if "all" in arguments.parts else arguments.parts:
+        parts[part](Fleet(arguments.build.resolve(), arguments.data.resolve()))

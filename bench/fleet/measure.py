@@ -1,6 +1,5 @@
 """Measures the collector on a fleet's profiles, beside `go tool pprof` and ClickHouse."""
 
-import argparse
 import functools
 import pathlib
 import shutil
@@ -9,7 +8,7 @@ import subprocess
 import time
 
 import corners
-from fleet import HERE, Collector, Fleet, median_milliseconds, milliseconds, upload_rate
+from fleet import HERE, Collector, Fleet, median_milliseconds, milliseconds, run_parts, upload_rate
 
 PROFILES = 100_000
 SAMPLES = PROFILES * 300
@@ -118,17 +117,7 @@ def measure_memory(fleet: Fleet) -> None:
         ask_about_everything(collector)
 
 
-def main() -> None:
-    parts = {"ingest": measure_ingest, "pprof": measure_pprof, "queries": measure_queries,
-             "busy": measure_busy, "memory": measure_memory, "corners": corners.measure}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=pathlib.Path)
-    parser.add_argument("data", type=pathlib.Path)
-    parser.add_argument("parts", nargs="*", choices=[*parts, "all"], default="all")
-    arguments = parser.parse_args()
-    for part in parts if "all" in arguments.parts else arguments.parts:
-        parts[part](Fleet(arguments.build.resolve(), arguments.data.resolve()))
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, {"ingest": measure_ingest, "pprof": measure_pprof,
+                        "queries": measure_queries, "busy": measure_busy,
+                        "memory": measure_memory, "corners": corners.measure})
