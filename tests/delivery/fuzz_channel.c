@@ -1,5 +1,8 @@
 /* libFuzzer target for what a sandboxed child sends its parent. The input is a run of packets,
  * each after a byte that gives its size. */
+// clang-format off
+/* fuzz-sources: client/delivery/channel_parent.c client/delivery/envelope.c client/delivery/losses.c client/delivery/folder.c client/own_thread.c */
+// clang-format on
 #include <stdlib.h>
 
 #include "client/base/clock.h"

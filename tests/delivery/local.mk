@@ -4,7 +4,8 @@ tests_delivery_spool_SOURCES = tests/delivery/spool.c $(delivery_test_sources)
 tests_delivery_spool_LDADD = libdelivery.a $(test_libraries)
 tests_delivery_upload_SOURCES = tests/delivery/upload.c $(delivery_test_sources)
 tests_delivery_upload_LDADD = libdelivery.a $(test_libraries)
-EXTRA_DIST += tests/delivery/fuzz_channel.c
+EXTRA_DIST += tests/delivery/fuzz_channel.c tests/delivery/fuzz_reply.c \
+	tests/delivery/fuzz_spool.c tests/delivery/seeds
 
 # ThreadSanitizer is for the collector: it can't see how the reporter's threads and a mock's meet.
 if !THREAD_SANITIZED

@@ -34,7 +34,8 @@ tests_formats_test_wire_LDADD = $(formats_test_libraries)
 EXTRA_DIST += tests/formats/readers tests/formats/seeds tests/formats/fuzz.h \
 	tests/formats/fuzz_cpuprofile.c tests/formats/fuzz_folded.c tests/formats/fuzz_gperftools.c \
 	tests/formats/fuzz_import.c tests/formats/fuzz_perf.c tests/formats/fuzz_pprof.c \
-	tests/formats/fuzz_pyroscope.c tests/formats/fuzz_speedscope.c tests/formats/fuzz_wire.c
+	tests/formats/fuzz_pyroscope.c tests/formats/fuzz_speedscope.c tests/formats/fuzz_upload.c \
+	tests/formats/fuzz_wire.c
 
 # The real readers and agents, installed beside the tests that run them.
 formats_readers = tests/formats/readers-installed

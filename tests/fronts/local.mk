@@ -2,7 +2,8 @@ libtestsupport_a_SOURCES += tests/support/collector.c tests/support/collector.h
 
 check_LIBRARIES += libfronttests.a
 libfronttests_a_SOURCES = tests/fronts/support.c tests/fronts/support.h
-EXTRA_DIST += tests/fronts/complete.zsh
+EXTRA_DIST += tests/fronts/complete.zsh tests/fronts/fuzz_names.c tests/fronts/fuzz_request.c \
+	tests/fronts/seeds tests/support/fuzz_store.h
 
 front_tests = tests/fronts/test_access tests/fronts/test_command_line tests/fronts/test_http \
 	tests/fronts/test_limits tests/fronts/test_sql

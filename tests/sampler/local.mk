@@ -1,6 +1,7 @@
 # The reporter, but for its delivery and markers.
 EXTRA_DIST += tests/sampler/aarch64.sh tests/sampler/library.sh \
-	tests/sampler/fuzz_perf_map.c tests/sampler/fuzz_unwind.c
+	tests/sampler/fuzz_environment.c tests/sampler/fuzz_perf_map.c tests/sampler/fuzz_unwind.c \
+	tests/sampler/seeds
 
 sampler_tests =
 tests_sampler_test_parts_SOURCES = tests/sampler/test_parts.c

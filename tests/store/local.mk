@@ -3,7 +3,7 @@ libstoretests_a_SOURCES = \
 	tests/store/faults.c tests/store/faults.h \
 	tests/store/fixture.c tests/store/fixture.h \
 	tests/store/model.c tests/store/model.h
-EXTRA_DIST += tests/store/fuzz_selector.c tests/store/seeds
+EXTRA_DIST += tests/store/fuzz_record.c tests/store/fuzz_selector.c tests/store/seeds
 
 store_tests = tests/store/test_faults tests/store/test_operation tests/store/test_queries \
 	tests/store/test_selector tests/store/test_sums
