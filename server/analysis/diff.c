@@ -35,6 +35,8 @@ struct view {
 static void estimate_functions(struct view *view)
 {
     struct estimator *estimator = view->estimator;
+    /* Most functions have no time of their own. */
+    struct estimate nothing = estimator_finish(estimator, estimator->design->quantum);
 
     view->functions = g_new0(struct function_estimates, view->table->frame_count + 1);
     for (uint32_t frame = 0; frame < view->table->frame_count; frame++) {
@@ -43,8 +45,9 @@ static void estimate_functions(struct view *view)
         if (!table_has_function(view->table, frame))
             continue;
         for (int measure = 0; measure < MEASURES; measure++) {
-            table_sum_function(view->table, frame, measure, estimator->sums);
-            estimates[measure] = estimator_finish(estimator, estimator->design->quantum);
+            estimates[measure] = table_sum_function(view->table, frame, measure, estimator->sums)
+                                     ? estimator_finish(estimator, estimator->design->quantum)
+                                     : nothing;
             family_add(&view->family, &estimates[measure]);
         }
     }

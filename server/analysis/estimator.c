@@ -7,6 +7,9 @@
 /* More units share groups. The variance stays unbiased, keeps 255 degrees of freedom, and costs
  * the same for any number of installs. */
 #define MAX_GROUPS 256
+/* Sums over groups keep this many partial sums, which the compiler turns into vectors. With a
+ * single one, each addition waits for the last. Groups are padded with empty ones to suit. */
+#define LANES 4
 /* A timer samples evenly, so that a count is off by less than one: a variance of at most 1/4. */
 #define ROUNDING_VARIANCE 0.25
 /* Of a variance, the least that is left once the total's part in it is taken out. */
@@ -110,7 +113,8 @@ static void assign_groups(struct design *design)
         design->groups[i] = unit % MAX_GROUPS;
         sizes[unit].of[side] += occurrence_exposure(occurrence, design->window_ns);
     }
-    design->group_count = CLAMP(g_hash_table_size(units), 1, MAX_GROUPS);
+    design->group_count =
+        (CLAMP(g_hash_table_size(units), 1, MAX_GROUPS) + LANES - 1) / LANES * LANES;
     for (int side = 0; side < SIDES; side++) {
         double sum = 0;
         double squares = 0;
@@ -288,28 +292,50 @@ void estimator_free(struct estimator *estimator)
     g_free(estimator);
 }
 
+static double sum_lanes(const double lanes[static LANES])
+{
+    return (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
+}
+
+static double sum_groups(const double *values, size_t groups)
+{
+    double sums[LANES] = {0};
+
+    for (size_t group = 0; group < groups; group += LANES) {
+#pragma GCC unroll 4
+        for (size_t lane = 0; lane < LANES; lane++)
+            sums[lane] += values[group + lane];
+    }
+    return sum_lanes(sums);
+}
+
+static void add_residuals(double *restrict residuals, const struct estimator *estimator,
+                          size_t first, double rate)
+{
+    for (size_t group = 0; group < estimator->design->group_count; group += LANES) {
+#pragma GCC unroll 4
+        for (size_t lane = 0; lane < LANES; lane++) {
+            size_t cell = first + group + lane;
+
+            residuals[group + lane] += estimator->corrections[cell] *
+                                       (estimator->sums[cell] - rate * estimator->exposures[cell]);
+        }
+    }
+}
+
 /* Moves one stratum's sums on one side into the mean and the residuals. Returns their sum. */
 static double take_sums(struct estimator *estimator, uint32_t stratum, enum side side, double *mean)
 {
-    uint32_t groups = estimator->design->group_count;
+    size_t groups = estimator->design->group_count;
     size_t first = first_cell(estimator, stratum, side);
-    double *sums = estimator->sums + first;
-    double *residuals = estimator->residuals + (size_t)side * groups;
-    double sum = 0;
+    double sum = sum_groups(estimator->sums + first, groups);
 
-    for (uint32_t group = 0; group < groups; group++)
-        sum += sums[group];
     if (sum == 0)
         return 0;
-
-    double rate = sum / estimator->stratum_exposures[stratum][side];
-
     *mean += sum * estimator->weights[first].of[side];
-    for (uint32_t group = 0; group < groups; group++) {
-        residuals[group] += estimator->corrections[first + group] *
-                            (sums[group] - rate * estimator->exposures[first + group]);
-    }
-    memset(sums, 0, groups * sizeof *sums);
+    add_residuals(estimator->residuals + side * groups, estimator, first,
+                  sum / estimator->stratum_exposures[stratum][side]);
+    memset(estimator->sums + first, 0, groups * sizeof *estimator->sums);
     return sum;
 }
 
@@ -321,19 +347,26 @@ struct variances {
 
 static struct variances sum_residuals(const struct estimator *estimator)
 {
-    uint32_t groups = estimator->design->group_count;
-    struct variances variances = {0};
+    size_t groups = estimator->design->group_count;
+    double of[SIDES][LANES] = {0};
+    double difference[LANES] = {0};
+    double with_total[LANES] = {0};
 
-    for (uint32_t group = 0; group < groups; group++) {
-        double base = estimator->residuals[group];
-        double candidate = estimator->residuals[groups + group];
+    for (size_t group = 0; group < groups; group += LANES) {
+#pragma GCC unroll 4
+        for (size_t lane = 0; lane < LANES; lane++) {
+            double base = estimator->residuals[group + lane];
+            double candidate = estimator->residuals[groups + group + lane];
 
-        variances.of[BASE] += base * base;
-        variances.of[CANDIDATE] += candidate * candidate;
-        variances.difference += (candidate - base) * (candidate - base);
-        variances.with_total += (candidate - base) * estimator->total_residuals[group];
+            of[BASE][lane] += base * base;
+            of[CANDIDATE][lane] += candidate * candidate;
+            difference[lane] += (candidate - base) * (candidate - base);
+            with_total[lane] += (candidate - base) * estimator->total_residuals[group + lane];
+        }
     }
-    return variances;
+    return (struct variances){{sum_lanes(of[BASE]), sum_lanes(of[CANDIDATE])},
+                              sum_lanes(difference),
+                              sum_lanes(with_total)};
 }
 
 /* A small side may lack the rare slow machines that a large one shows, and then seems steadier

@@ -1,5 +1,5 @@
 /* The difference between two sides' means per profile, with an error that takes the install (or
- * the run) as its unit. docs/analysis.md gives the method. */
+ * the run) as its unit. docs/statistics.md gives the method. */
 #ifndef FIELDPROF_ANALYSIS_ESTIMATOR_H
 #define FIELDPROF_ANALYSIS_ESTIMATOR_H
 

@@ -4,7 +4,8 @@
 
 #include "server/profile/profile.h"
 
-/* What one question may keep of its profiles. Sorting their samples takes as much again. */
+/* What one question may keep of its profiles. Sorting their samples takes as much again, or
+ * twice that where comparisons run side by side. */
 #define OBSERVATIONS_BUDGET ((size_t)64 << 20)
 
 struct sample {

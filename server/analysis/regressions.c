@@ -2,8 +2,9 @@
 
 #include "server/analysis/statistics.h"
 #include "server/analysis/steps.h"
+#include "server/symbols/workers.h"
 
-#include <string.h>
+#include <stdatomic.h>
 
 /* How the odds of a false report are shared out. */
 #define ODDS_OF_VERSIONS 0.7
@@ -11,14 +12,32 @@
 #define MAX_STEPS 4
 /* Steps of one function in several versions are one if they lie this close. */
 #define SAME_STEP_NS NS_PER_DAY
+/* Each holds a sorted copy of the samples that it compares. */
+#define MAX_THREADS 4
 
-struct survey {
-    const struct call_tree *tree;
-    struct regressions result;
+/* A release with enough data. */
+struct stage {
+    const struct release *release;
+    struct cohort cohort;
 };
 
-static void add_regression(struct survey *survey, struct regression regression,
-                           const struct diff *diff, const struct change *change)
+/* Compares two releases, or looks for steps in one. Writes to nothing but itself. */
+struct task {
+    const struct call_tree *tree;
+    const struct stage *base; /* NULL for steps */
+    const struct stage *stage;
+    double odds;
+    GArray *found; /* struct regression */
+    char *unnamed;
+};
+
+struct agenda {
+    GArray *tasks; /* struct task */
+    atomic_uint next;
+};
+
+static void add_regression(struct task *task, struct regression regression, const struct diff *diff,
+                           const struct change *change)
 {
     regression.change = *change;
     regression.cost = estimate_delta(&change->judged);
@@ -26,7 +45,7 @@ static void add_regression(struct survey *survey, struct regression regression,
     regression.profiles = cohort_profiles(diff->design->both);
     regression.per = diff->design->both.items[0]->kind;
     regression.trigger = occurrence_label(diff->design->both.items[0], "trigger");
-    g_array_append_val(survey->result.found, regression);
+    g_array_append_val(task->found, regression);
 }
 
 static struct change change_of_whole(const struct diff *diff)
@@ -42,27 +61,27 @@ static struct change change_of_whole(const struct diff *diff)
 }
 
 /* Adds what got slower, each as a copy of `where`. */
-static void compare(struct survey *survey, const struct regression *where, struct cohort base,
-                    struct cohort candidate, double odds)
+static void compare(struct task *task, const struct regression *where, struct cohort base,
+                    struct cohort candidate)
 {
-    struct diff_options options = {.odds = odds, .causes_only = true};
-    g_autoptr(Diff) diff = diff_new(survey->tree, base, candidate, &options);
-    guint before = survey->result.found->len;
+    struct diff_options options = {.odds = task->odds, .causes_only = true};
+    g_autoptr(Diff) diff = diff_new(task->tree, base, candidate, &options);
+    guint before = task->found->len;
 
     if (diff->unnamed) {
-        g_free(survey->result.unnamed);
-        survey->result.unnamed = g_steal_pointer(&diff->unnamed);
+        g_free(task->unnamed);
+        task->unnamed = g_steal_pointer(&diff->unnamed);
     }
     for (guint i = 0; i < diff->changes->len; i++) {
         const struct change *change = &g_array_index(diff->changes, struct change, i);
 
         if (estimate_delta(&change->judged) > 0)
-            add_regression(survey, *where, diff, change);
+            add_regression(task, *where, diff, change);
     }
-    if (survey->result.found->len == before && diff_regression_percent(diff, NULL) > 0) {
+    if (task->found->len == before && diff_regression_percent(diff, NULL) > 0) {
         struct change whole = change_of_whole(diff);
 
-        add_regression(survey, *where, diff, &whole);
+        add_regression(task, *where, diff, &whole);
     }
 }
 
@@ -72,26 +91,28 @@ static struct cohort slice(struct cohort cohort, size_t from, size_t until)
 }
 
 /* Appends, in order, the places between these two at which something may have stepped. */
-static void split_in_turn(const struct survey *survey, struct cohort cohort, size_t from,
-                          size_t until, double odds, size_t *allowed, GArray *splits)
+static void split_in_turn(const struct task *task, struct cohort cohort, size_t from, size_t until,
+                          size_t *allowed, GArray *splits)
 {
-    size_t split = *allowed ? from + step_find(survey->tree, slice(cohort, from, until), odds) : 0;
+    size_t split =
+        *allowed ? from + step_find(task->tree, slice(cohort, from, until), task->odds) : 0;
 
     if (split <= from)
         return;
     --*allowed;
-    split_in_turn(survey, cohort, from, split, odds, allowed, splits);
+    split_in_turn(task, cohort, from, split, allowed, splits);
     g_array_append_val(splits, split);
-    split_in_turn(survey, cohort, split, until, odds, allowed, splits);
+    split_in_turn(task, cohort, split, until, allowed, splits);
 }
 
-static void find_steps(struct survey *survey, const struct release *release, double odds)
+static void find_steps(struct task *task)
 {
-    struct cohort cohort = observations_cohort(release->kept);
+    const struct release *release = task->stage->release;
+    struct cohort cohort = task->stage->cohort;
     g_autoptr(GArray) splits = g_array_new(false, false, sizeof(size_t));
     size_t allowed = MAX_STEPS;
 
-    split_in_turn(survey, cohort, 0, cohort.count, odds, &allowed, splits);
+    split_in_turn(task, cohort, 0, cohort.count, &allowed, splits);
     for (guint i = 0; i < splits->len; i++) {
         size_t from = i > 0 ? g_array_index(splits, size_t, i - 1) : 0;
         size_t split = g_array_index(splits, size_t, i);
@@ -104,26 +125,78 @@ static void find_steps(struct survey *survey, const struct release *release, dou
             .until_ns = until < cohort.count ? cohort.items[until]->time_ns : 0,
         };
 
-        compare(survey, &where, slice(cohort, from, split), slice(cohort, split, until), odds);
+        compare(task, &where, slice(cohort, from, split), slice(cohort, split, until));
     }
 }
 
-static bool has_enough_data(const struct release *release)
+static bool run_tasks(void *context, GError **error)
 {
-    if (!release->kept)
-        return false;
+    struct agenda *agenda = context;
 
-    struct cohort cohort = observations_cohort(release->kept);
-    g_autoptr(Design) design = design_new(cohort, cohort);
+    (void)error;
+    for (guint i; (i = atomic_fetch_add(&agenda->next, 1)) < agenda->tasks->len;) {
+        struct task *task = &g_array_index(agenda->tasks, struct task, i);
 
-    return design->enough_data;
+        task->found = g_array_new(false, false, sizeof(struct regression));
+        if (task->base) {
+            struct regression where = {.base = task->base->release,
+                                       .release = task->stage->release};
+
+            compare(task, &where, task->base->cohort, task->stage->cohort);
+        } else {
+            find_steps(task);
+        }
+    }
+    return true;
 }
 
-static bool follows(const GPtrArray *releases, guint i)
+static GArray *find_stages(const struct history *history)
 {
-    const struct release *before = i > 0 ? releases->pdata[i - 1] : NULL;
+    GArray *stages = g_array_new(false, false, sizeof(struct stage));
 
-    return before && *before->version && releases_in_series(before, releases->pdata[i]);
+    for (guint i = 0; i < history->releases->len; i++) {
+        const struct release *release = history->releases->pdata[i];
+
+        if (!release->kept)
+            continue;
+
+        struct stage stage = {release, observations_cohort(release->kept)};
+        g_autoptr(Design) design = design_new(stage.cohort, stage.cohort);
+
+        if (design->enough_data)
+            g_array_append_val(stages, stage);
+    }
+    return stages;
+}
+
+static bool follows(const struct stage *stages, guint i)
+{
+    const struct release *before = i > 0 ? stages[i - 1].release : NULL;
+
+    return before && *before->version && releases_in_series(before, stages[i].release);
+}
+
+static GArray *plan_tasks(const struct call_tree *tree, const struct stage *stages, guint count)
+{
+    GArray *tasks = g_array_new(false, false, sizeof(struct task));
+    double pairs = 0;
+
+    for (guint i = 0; i < count; i++)
+        pairs += follows(stages, i);
+    for (guint i = 0; i < count; i++) {
+        struct task task = {.tree = tree, .stage = &stages[i]};
+
+        if (stages[i].cohort.count >= 2 * FEWEST_UNITS) {
+            task.odds = FALSE_REPORT_ODDS * ODDS_OF_STEPS / count / STEP_TESTS;
+            g_array_append_val(tasks, task);
+        }
+        if (follows(stages, i)) {
+            task.base = &stages[i - 1];
+            task.odds = FALSE_REPORT_ODDS * ODDS_OF_VERSIONS / pairs;
+            g_array_append_val(tasks, task);
+        }
+    }
+    return tasks;
 }
 
 static int costliest_first(const void *left, const void *right)
@@ -157,34 +230,24 @@ static void drop_repeated_steps(GArray *found)
 
 struct regressions regressions_find(const struct call_tree *tree, const struct history *history)
 {
-    struct survey survey = {tree, {g_array_new(false, false, sizeof(struct regression)), 0, NULL}};
-    g_autoptr(GPtrArray) releases = g_ptr_array_new();
-    double pairs = 0;
+    g_autoptr(GArray) stages = find_stages(history);
+    g_autoptr(GArray) tasks = plan_tasks(tree, (const struct stage *)stages->data, stages->len);
+    struct agenda agenda = {.tasks = tasks};
+    struct regressions result = {g_array_new(false, false, sizeof(struct regression)), tasks->len,
+                                 NULL};
 
-    for (guint i = 0; i < history->releases->len; i++) {
-        if (has_enough_data(history->releases->pdata[i])) {
-            g_ptr_array_add(releases, history->releases->pdata[i]);
-            pairs += follows(releases, releases->len - 1);
+    run_workers(MIN(tasks->len, MAX_THREADS), run_tasks, &agenda, NULL);
+    for (guint i = 0; i < tasks->len; i++) {
+        const struct task *task = &g_array_index(tasks, struct task, i);
+        g_autoptr(GArray) found = task->found;
+
+        g_array_append_vals(result.found, found->data, found->len);
+        if (task->unnamed) {
+            g_free(result.unnamed);
+            result.unnamed = task->unnamed;
         }
     }
-    for (guint i = 0; i < releases->len; i++) {
-        const struct release *release = releases->pdata[i];
-
-        if (follows(releases, i)) {
-            struct regression where = {.base = releases->pdata[i - 1], .release = release};
-
-            compare(&survey, &where, observations_cohort(where.base->kept),
-                    observations_cohort(release->kept),
-                    FALSE_REPORT_ODDS * ODDS_OF_VERSIONS / pairs);
-            survey.result.comparisons++;
-        }
-        if (release->kept->occurrences->len >= 2 * FEWEST_UNITS) {
-            find_steps(&survey, release,
-                       FALSE_REPORT_ODDS * ODDS_OF_STEPS / releases->len / STEP_TESTS);
-            survey.result.comparisons++;
-        }
-    }
-    g_array_sort(survey.result.found, costliest_first);
-    drop_repeated_steps(survey.result.found);
-    return survey.result;
+    g_array_sort(result.found, costliest_first);
+    drop_repeated_steps(result.found);
+    return result;
 }

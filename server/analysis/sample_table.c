@@ -1,16 +1,29 @@
 #include "server/analysis/sample_table.h"
 
-/* Counts while the table is measured, and then where the next of each goes. */
+#include <string.h>
+
+/* In the compilers and interpreters measured, a hundred outer calls hold over half of all frames
+ * of all samples. Subtotals spare adding those up again and again, for 2 bytes an entry. */
+#define STRIDE_PER_CELL 4
+/* Functions are summed in order, and their calls lie all over the table. */
+#define CALLS_FETCHED_AHEAD 16
+
+/* Of one node. It holds counts while the table is measured, and then where the next of each goes.
+ */
 struct room {
+    uint32_t own;     /* entries */
+    uint32_t entries; /* these two at or under it */
     uint32_t calls;
-    uint32_t entries;
+    uint32_t call; /* the node's own, once it is placed */
 };
 
+/* A table may use a thousandth of a tree, so nothing but a byte is cleared or read for the rest. */
 struct layout {
     const struct call_tree *shape;
     const uint32_t *node_of; /* or NULL */
-    uint32_t *own;           /* by node: its own entries, and then where the next goes */
-    struct room *under;      /* by node: what lies at or under it */
+    uint32_t *used;          /* the nodes with samples at or under them, last first; not the root */
+    uint32_t used_count;
+    struct room *rooms; /* by node; set only for those and the root */
 };
 
 void reshaped_tree_free(struct reshaped_tree *reshaped)
@@ -25,61 +38,74 @@ static uint32_t node_of(const struct layout *layout, const struct sample *sample
     return layout->node_of ? layout->node_of[sample->node] : sample->node;
 }
 
-static void measure_layout(const struct layout *layout, struct cohort cohort)
+static void find_used_nodes(struct layout *layout, struct cohort cohort)
 {
+    g_autofree bool *marks = g_new0(bool, layout->shape->node_count);
+
+    marks[ROOT_NODE] = true;
     for (size_t i = 0; i < cohort.count; i++) {
         for (size_t j = 0; j < cohort.items[i]->sample_count; j++)
-            layout->own[node_of(layout, &cohort.items[i]->samples[j])]++;
+            marks[node_of(layout, &cohort.items[i]->samples[j])] = true;
     }
-    for (uint32_t node = layout->shape->node_count - 1; node != ROOT_NODE; node--) {
-        struct room *room = &layout->under[node];
-
-        if (!room->entries && !layout->own[node])
-            continue;
-
-        struct room *parent = &layout->under[layout->shape->nodes[node].parent];
-
-        room->entries += layout->own[node];
-        parent->entries += room->entries;
-        parent->calls += ++room->calls;
+    for (uint32_t node = layout->shape->node_count - 1;; node--) {
+        if (!marks[node])
+            node = (const bool *)memrchr(marks, true, node) - marks;
+        layout->rooms[node] = (struct room){.calls = 1};
+        if (node == ROOT_NODE)
+            return;
+        marks[layout->shape->nodes[node].parent] = true;
+        layout->used[layout->used_count++] = node;
     }
-    layout->under[ROOT_NODE].entries += layout->own[ROOT_NODE];
-    layout->under[ROOT_NODE].calls++;
 }
 
-static void place_call(struct sample_table *table, const struct layout *layout, uint32_t node,
-                       struct room place, uint32_t parent)
+static void measure_rooms(const struct layout *layout, struct cohort cohort)
 {
+    struct room *rooms = layout->rooms;
+
+    for (size_t i = 0; i < cohort.count; i++) {
+        for (size_t j = 0; j < cohort.items[i]->sample_count; j++)
+            rooms[node_of(layout, &cohort.items[i]->samples[j])].own++;
+    }
+    for (uint32_t i = 0; i < layout->used_count; i++) {
+        struct room *room = &rooms[layout->used[i]];
+        struct room *parent = &rooms[layout->shape->nodes[layout->used[i]].parent];
+
+        parent->entries += room->entries += room->own;
+        parent->calls += room->calls;
+    }
+    rooms[ROOT_NODE].entries += rooms[ROOT_NODE].own;
+}
+
+static inline void place_call(struct sample_table *table, const struct layout *layout,
+                              uint32_t node, struct room *parent)
+{
+    struct room size = layout->rooms[node];
+    struct room place = *parent;
+
     table->calls[place.calls] = (struct table_call){
-        .parent = parent,
+        .parent = place.call,
         .frame = layout->shape->nodes[node].frame,
-        .end = place.calls + layout->under[node].calls,
+        .end = place.calls + size.calls,
         .first_entry = place.entries,
     };
     table->nodes[place.calls] = node;
-    layout->under[node] = (struct room){place.calls + 1, place.entries + layout->own[node]};
-    layout->own[node] = place.entries;
+    layout->rooms[node] = (struct room){
+        .own = place.entries,
+        .entries = place.entries + size.own,
+        .calls = place.calls + 1,
+        .call = place.calls,
+    };
+    parent->calls += size.calls;
+    parent->entries += size.entries;
 }
 
 static void place_calls(struct sample_table *table, const struct layout *layout)
 {
-    g_autofree uint32_t *call_of = g_new(uint32_t, layout->shape->node_count);
+    place_call(table, layout, ROOT_NODE, &(struct room){0});
+    for (uint32_t i = layout->used_count; i-- > 0;) {
+        uint32_t node = layout->used[i];
 
-    call_of[ROOT_NODE] = 0;
-    place_call(table, layout, ROOT_NODE, (struct room){0}, 0);
-    for (uint32_t node = 1; node < layout->shape->node_count; node++) {
-        struct room size = layout->under[node];
-
-        if (!size.calls)
-            continue;
-
-        uint32_t parent = layout->shape->nodes[node].parent;
-        struct room *next = &layout->under[parent];
-
-        call_of[node] = next->calls;
-        place_call(table, layout, node, *next, call_of[parent]);
-        next->calls += size.calls;
-        next->entries += size.entries;
+        place_call(table, layout, node, &layout->rooms[layout->shape->nodes[node].parent]);
     }
 }
 
@@ -90,10 +116,11 @@ static void place_entries(struct sample_table *table, const struct layout *layou
         const struct occurrence *occurrence = cohort.items[i];
         uint32_t cell = cells ? cells[i] : i;
 
+        table->cell_count = MAX(table->cell_count, cell + 1);
         for (size_t j = 0; j < occurrence->sample_count; j++) {
             const struct sample *sample = &occurrence->samples[j];
 
-            table->entries[layout->own[node_of(layout, sample)]++] =
+            table->entries[layout->rooms[node_of(layout, sample)].own++] =
                 (struct table_entry){cell, sample->value};
         }
     }
@@ -103,7 +130,7 @@ static void index_frames(struct sample_table *table)
 {
     uint32_t *starts = table->frame_starts = g_new0(uint32_t, table->frame_count + 2);
 
-    table->frame_calls = g_new(uint32_t, table->call_count);
+    table->frame_calls = g_new0(uint32_t, table->call_count + CALLS_FETCHED_AHEAD);
     for (uint32_t call = 1; call < table->call_count; call++)
         starts[table->calls[call].frame + 2]++;
     for (uint32_t frame = 0; frame < table->frame_count; frame++)
@@ -112,28 +139,56 @@ static void index_frames(struct sample_table *table)
         table->frame_calls[starts[table->calls[call].frame + 1]++] = call;
 }
 
+static void add_entries(const struct sample_table *table, uint32_t first, uint32_t end,
+                        double *sums)
+{
+    for (uint32_t i = first; i < end; i++)
+        sums[table->entries[i].cell] += table->entries[i].value;
+}
+
+static double *subtotals_of(const struct sample_table *table, uint32_t row)
+{
+    return table->subtotals + (size_t)row * table->cell_count;
+}
+
+static void fill_subtotals(struct sample_table *table)
+{
+    table->stride = STRIDE_PER_CELL * MAX(table->cell_count, 1);
+
+    uint32_t rows = table->calls[table->call_count].first_entry / table->stride + 1;
+
+    table->subtotals = g_new0(double, (size_t)rows * table->cell_count);
+    for (uint32_t row = 1; row < rows; row++) {
+        double *sums = subtotals_of(table, row);
+
+        memcpy(sums, subtotals_of(table, row - 1), table->cell_count * sizeof *sums);
+        add_entries(table, (row - 1) * table->stride, row * table->stride, sums);
+    }
+}
+
 struct sample_table *sample_table_new(const struct call_tree *tree,
                                       const struct reshaped_tree *reshaped, struct cohort cohort,
                                       const uint32_t *cells)
 {
     const struct call_tree *shape = reshaped ? reshaped->shape : tree;
-    g_autofree uint32_t *own = g_new0(uint32_t, shape->node_count);
-    g_autofree struct room *under = g_new0(struct room, shape->node_count);
-    struct layout layout = {shape, reshaped ? reshaped->node_of : NULL, own, under};
+    g_autofree uint32_t *used = g_new(uint32_t, shape->node_count);
+    g_autofree struct room *rooms = g_new(struct room, shape->node_count);
+    struct layout layout = {shape, reshaped ? reshaped->node_of : NULL, used, 0, rooms};
     struct sample_table *table = g_new0(struct sample_table, 1);
 
-    measure_layout(&layout, cohort);
+    find_used_nodes(&layout, cohort);
+    measure_rooms(&layout, cohort);
     table->names = tree;
     table->frame_count = tree->frame_count;
-    table->call_count = under[ROOT_NODE].calls;
+    table->call_count = rooms[ROOT_NODE].calls;
     table->calls = g_new(struct table_call, table->call_count + 1);
-    table->calls[table->call_count] = (struct table_call){.first_entry = under[ROOT_NODE].entries};
+    table->calls[table->call_count] = (struct table_call){.first_entry = rooms[ROOT_NODE].entries};
     table->nodes = g_new(uint32_t, table->call_count);
-    table->entries = g_new(struct table_entry, under[ROOT_NODE].entries + 1);
+    table->entries = g_new(struct table_entry, rooms[ROOT_NODE].entries + 1);
     place_calls(table, &layout);
-    g_clear_pointer(&under, g_free);
     place_entries(table, &layout, cohort, cells);
     index_frames(table);
+    fill_subtotals(table);
     return table;
 }
 
@@ -144,7 +199,23 @@ void sample_table_free(struct sample_table *table)
     g_free(table->nodes);
     g_free(table->frame_starts);
     g_free(table->frame_calls);
+    g_free(table->subtotals);
     g_free(table);
+}
+
+/* Uses only rows that lie inside the range, so a cell with no entry there gains exactly 0. */
+static void add_long_range(const struct sample_table *table, uint32_t first, uint32_t end,
+                           double *sums)
+{
+    uint32_t first_row = (first + table->stride - 1) / table->stride;
+    uint32_t last_row = end / table->stride;
+    const double *before = subtotals_of(table, first_row);
+    const double *after = subtotals_of(table, last_row);
+
+    add_entries(table, first, first_row * table->stride, sums);
+    for (uint32_t cell = 0; cell < table->cell_count; cell++)
+        sums[cell] += after[cell] - before[cell];
+    add_entries(table, last_row * table->stride, end, sums);
 }
 
 size_t table_sum_call(const struct sample_table *table, uint32_t call, enum measure measure,
@@ -154,8 +225,10 @@ size_t table_sum_call(const struct sample_table *table, uint32_t call, enum meas
     uint32_t first = table->calls[call].first_entry;
     uint32_t end = table->calls[after].first_entry;
 
-    for (uint32_t i = first; i < end; i++)
-        sums[table->entries[i].cell] += table->entries[i].value;
+    if (end - first > table->stride)
+        add_long_range(table, first, end, sums);
+    else
+        add_entries(table, first, end, sums);
     return end - first;
 }
 
@@ -168,6 +241,7 @@ size_t table_sum_function(const struct sample_table *table, uint32_t frame, enum
     for (uint32_t i = table->frame_starts[frame]; i < table->frame_starts[frame + 1]; i++) {
         uint32_t call = table->frame_calls[i];
 
+        __builtin_prefetch(&table->calls[table->frame_calls[i + CALLS_FETCHED_AHEAD]]);
         if (call < counted_until)
             continue;
         entries += table_sum_call(table, call, measure, sums);

@@ -34,6 +34,11 @@ struct sample_table {
     /* A frame's calls, in order, are frame_calls[frame_starts[frame]...frame_starts[frame + 1]). */
     uint32_t *frame_starts;
     uint32_t *frame_calls;
+
+    /* Private. Before every `stride` entries, a row of what those before it add up to by cell. */
+    double *subtotals;
+    uint32_t stride;
+    uint32_t cell_count;
 };
 
 /* Another shape for a tree's stacks, with the same frames. */

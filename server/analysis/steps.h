@@ -4,6 +4,10 @@
 
 #include "server/analysis/observations.h"
 
+/* A step has at least this share of the occurrences on each side. */
+#define STEP_MARGIN 0.05
+/* Enough to make a step that could be significant. */
+#define FEWEST_STEP_SAMPLES 30
 /* Trying every moment is like this many separate tests. The tail of the largest of the statistics
  * is about z² ln((1 - e) / e) times a single one's, for z near 5 and margins e of 5%. */
 #define STEP_TESTS 75

@@ -73,8 +73,9 @@ char *unnamed_find(const struct sample_table *table, const struct function_estim
 
     for (uint32_t frame = 0; frame < table->frame_count; frame++) {
         const struct frame *function = &table->names->frames[frame];
+        bool in_use = functions[frame].of[MEASURE_TOTAL].samples > 0;
 
-        census_of[frame] = function->unresolved ? module_of(modules, function) : &named;
+        census_of[frame] = in_use && function->unresolved ? module_of(modules, function) : &named;
         count_function(census_of[frame], &functions[frame].of[MEASURE_TOTAL]);
     }
     for (GTreeNode *node = g_tree_node_first(modules); node; node = g_tree_node_next(node)) {

@@ -1,4 +1,4 @@
-/* Profiles of a program on machines that differ. docs/analysis.md describes the model. */
+/* Profiles of a program on machines that differ. docs/statistics.md describes the model. */
 #ifndef FIELDPROF_TESTS_ANALYSIS_POPULATION_H
 #define FIELDPROF_TESTS_ANALYSIS_POPULATION_H
 
