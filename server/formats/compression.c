@@ -31,6 +31,12 @@ static bool too_large(const struct buffer *buffer, GError **error)
                   buffer->limit);
 }
 
+/* Not the sender's fault: a reporter would throw away what is called damaged. */
+static bool no_memory(GError **error)
+{
+    return refuse(error, ERROR_UNAVAILABLE, "there is not enough memory to unpack it");
+}
+
 /* The capacity ends one past the limit, so that filling it shows that the limit was passed. */
 static bool grow(struct buffer *buffer, size_t wanted, GError **error)
 {
@@ -42,7 +48,7 @@ static bool grow(struct buffer *buffer, size_t wanted, GError **error)
     char *data = g_try_realloc(buffer->data, buffer->capacity);
 
     if (!data)
-        return refuse(error, ERROR_UNAVAILABLE, "there is not enough memory to unpack it");
+        return no_memory(error);
     buffer->data = data;
     return true;
 }
@@ -58,7 +64,7 @@ static bool unpack_zstd(const uint8_t *data, size_t size, struct buffer *buffer,
         g_private_set(&zstd_context, context);
     }
     if (!context)
-        return refuse(error, ERROR_UNAVAILABLE, "there is not enough memory to unpack it");
+        return no_memory(error);
 
     /* A reporter's upload is a short head and then its profiles, each a frame. */
     size_t claimed = MIN(ZSTD_getFrameContentSize(data, size), size * BELIEVED_RATIO);
@@ -76,6 +82,8 @@ static bool unpack_zstd(const uint8_t *data, size_t size, struct buffer *buffer,
         if (!ZSTD_isError(made)) {
             offset += taken;
             buffer->size += made;
+        } else if (ZSTD_getErrorCode(made) == ZSTD_error_memory_allocation) {
+            return no_memory(error);
         } else if (ZSTD_getErrorCode(made) != ZSTD_error_dstSize_tooSmall) {
             return refuse(error, ERROR_BAD_INPUT,
                           "the zstd data after offset %zu is damaged or cut short: %s", offset,
@@ -95,6 +103,8 @@ static bool unpack_gzip(const uint8_t *data, size_t size, struct buffer *buffer,
     g_autoptr(Inflater) inflater = libdeflate_alloc_decompressor();
     uint32_t claimed = 0;
 
+    if (!inflater)
+        return no_memory(error);
     if (size >= GZIP_TRAILER_BYTES)
         memcpy(&claimed, data + size - sizeof claimed, sizeof claimed);
     if (!grow(buffer, MIN(GUINT32_FROM_LE(claimed), size * BELIEVED_RATIO), error))
@@ -138,6 +148,10 @@ static bool unpack_xz(const uint8_t *data, size_t size, struct buffer *buffer, G
         result = lzma_code(&stream, LZMA_FINISH);
         buffer->size = buffer->capacity - stream.avail_out;
     }
+    if (result == LZMA_MEM_ERROR)
+        return no_memory(error);
+    if (result == LZMA_MEMLIMIT_ERROR)
+        return refuse(error, ERROR_BAD_INPUT, "its xz dictionary is larger than that of `xz -9`");
     return result == LZMA_STREAM_END ||
            refuse(error, ERROR_BAD_INPUT, "the xz data is damaged or cut short at offset %zu",
                   size - stream.avail_in);
