@@ -13,6 +13,7 @@ struct watched {
     int socket;
     enum phase phase;
     int64_t deadline_us;
+    int64_t advance_us; /* the part of the deadline that it has not yet earned */
     bool cut;
 };
 
@@ -51,17 +52,21 @@ static void cut(struct watched *connection)
     connection->watch->counts.cut++;
 }
 
+static int64_t earned_deadline_us(const struct watched *connection)
+{
+    return connection->deadline_us - connection->advance_us;
+}
+
 static void cut_the_slowest(struct watch *watch)
 {
     struct watched *slowest = NULL;
 
-    for (enum phase phase = PHASE_IDLE; phase < PHASE_WORKING; phase++) {
-        GList *link = watch->phases[phase].head;
+    for (enum phase phase = PHASE_IDLE; phase < PHASE_COUNT; phase++) {
+        GList *link = phase == PHASE_WORKING ? NULL : watch->phases[phase].head;
 
         while (link && ((struct watched *)link->data)->cut)
             link = link->next;
-        if (link &&
-            (!slowest || ((struct watched *)link->data)->deadline_us < slowest->deadline_us))
+        if (link && (!slowest || earned_deadline_us(link->data) < earned_deadline_us(slowest)))
             slowest = link->data;
     }
     if (slowest)
@@ -71,6 +76,7 @@ static void cut_the_slowest(struct watch *watch)
 static void enter(struct watched *connection, enum phase phase)
 {
     connection->phase = phase;
+    connection->advance_us = 0;
     connection->deadline_us = g_get_monotonic_time() + connection->watch->timeout_us;
     g_queue_push_tail_link(&connection->watch->phases[phase], &connection->link);
 }
@@ -117,8 +123,12 @@ bool watch_enter(struct watched *connection, enum phase phase)
 
 void watch_credit(struct watched *connection, size_t bytes)
 {
+    int64_t credit_us = (int64_t)bytes * G_TIME_SPAN_SECOND / MIN_BYTES_PER_SECOND;
+
     pthread_mutex_lock(&connection->watch->lock);
-    connection->deadline_us += (int64_t)bytes * G_TIME_SPAN_SECOND / MIN_BYTES_PER_SECOND;
+    connection->deadline_us += credit_us;
+    if (connection->phase == PHASE_SENDING)
+        connection->advance_us += credit_us;
     pthread_mutex_unlock(&connection->watch->lock);
 }
 

@@ -32,7 +32,7 @@ void watch_remove(struct watched *connection);
 
 /* Starts the phase's deadline. Fails only for PHASE_WORKING, after watch_drain(). */
 bool watch_enter(struct watched *connection, enum phase phase);
-/* Extends the deadline. */
+/* Extends the deadline, for bytes that have arrived or that are still to be sent. */
 void watch_credit(struct watched *connection, size_t bytes);
 
 /* Cuts the connections that are late. */

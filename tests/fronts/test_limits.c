@@ -119,6 +119,36 @@ START_TEST(stalled_connections_do_not_shut_others_out)
 }
 END_TEST
 
+/* Asks for more than a socket's buffers hold, and reads only the start of it. */
+static void leave_a_reply_unread(const struct collector *collector)
+{
+    int connection =
+        connect_and_send(collector, "GET /api/v1/export?format=folded HTTP/1.1\r\n\r\n");
+
+    ck_assert_int_eq(read(connection, &(char){0}, 1), 1);
+}
+
+START_TEST(unread_replies_do_not_shut_others_out)
+{
+    enum {
+        ROOM = 3
+    };
+    g_autoptr(Collector) collector = collector_start("--connections 3 --timeout 1000");
+
+    shell_ok("seq -f $(printf %%050000d 0)';f%%g 1' 300 | fieldprof import -");
+    for (int i = 0; i < 2 * ROOM; i++)
+        leave_a_reply_unread(collector);
+
+    /* The next newcomer must displace one of those, and not this one. */
+    int upload = connect_and_send(collector, UPLOAD_HEAD "Content-Length: 9\r\n\r\nmain;");
+
+    ck_assert_double_le(metric_value(collector, "fieldprof_connections"), ROOM);
+    ck_assert(send_text(upload, "a 7\n"));
+    expect_raw(upload, "\"stored\":1");
+    collector_end(collector, SIGKILL);
+}
+END_TEST
+
 START_TEST(overload_gets_503_and_spares_other_work)
 {
     g_autoptr(Collector) collector = collector_start("");
@@ -212,6 +242,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, bodies_share_a_budget);
     tcase_add_test(tests, idle_and_trickling_connections_are_closed);
     tcase_add_test(tests, stalled_connections_do_not_shut_others_out);
+    tcase_add_test(tests, unread_replies_do_not_shut_others_out);
     tcase_add_test(tests, overload_gets_503_and_spares_other_work);
     tcase_add_test(tests, sigterm_finishes_an_upload_under_way);
     tcase_add_test(tests, sigterm_under_load_stores_exactly_what_was_acknowledged);
