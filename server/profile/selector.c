@@ -1,20 +1,40 @@
 #include "server/profile/selector.h"
 
+#include "server/profile/profile.h"
+
 #include <string.h>
+#include <time.h>
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
 /* Backtracking steps for one text: about a millisecond, far above what an honest pattern takes. */
 #define MATCH_LIMIT 200000
+/* The patterns of one selector share these three. A step can scan the whole text or save
+ * thousands of groups, and texts are many, so the steps alone bound neither time nor memory. */
+#define HEAP_LIMIT_KIB 32768
+#define FIRST_CPU_NS NS_PER_SECOND
+#define CPU_NS_PER_TEXT (100 * NS_PER_US)
+/* Reading the CPU clock takes longer than most matches, so one match stands for this many. */
+#define TIMED_ONE_IN 16
 #define QUOTES "\"'`"
 
 struct pattern {
     pcre2_code *code;
     pcre2_match_data *match;
     pcre2_match_context *limits;
+    int64_t cpu_ns_left;
+    int64_t cpu_ns_per_text;
+    uint64_t texts;
     bool gave_up;
 };
+
+static void share_limits(struct pattern *pattern, int sharers)
+{
+    pcre2_set_heap_limit(pattern->limits, HEAP_LIMIT_KIB / sharers);
+    pattern->cpu_ns_left = FIRST_CPU_NS / sharers;
+    pattern->cpu_ns_per_text = CPU_NS_PER_TEXT / sharers;
+}
 
 struct pattern *pattern_new(const char *expression, GError **error)
 {
@@ -25,7 +45,7 @@ struct pattern *pattern_new(const char *expression, GError **error)
     pcre2_code *code = pcre2_compile((PCRE2_SPTR)expression, PCRE2_ZERO_TERMINATED, options, &fault,
                                      &offset, NULL);
 
-    if (!code) {
+    if (!code && fault != PCRE2_ERROR_HEAP_FAILED) {
         PCRE2_UCHAR message[256];
 
         pcre2_get_error_message(fault, message, sizeof message);
@@ -39,9 +59,10 @@ struct pattern *pattern_new(const char *expression, GError **error)
     pattern->code = code;
     pattern->match = pcre2_match_data_create(1, NULL);
     pattern->limits = pcre2_match_context_create(NULL);
-    if (!pattern->match || !pattern->limits)
+    if (!code || !pattern->match || !pattern->limits)
         g_error("out of memory");
     pcre2_set_match_limit(pattern->limits, MATCH_LIMIT);
+    share_limits(pattern, 1);
     return pattern;
 }
 
@@ -55,15 +76,27 @@ void pattern_free(struct pattern *pattern)
     g_free(pattern);
 }
 
+static int64_t cpu_ns(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
+
 bool pattern_matches(struct pattern *pattern, const char *text)
 {
     if (pattern->gave_up)
         return false;
 
+    bool timed = ++pattern->texts % TIMED_ONE_IN == 0;
+    int64_t start_ns = timed ? cpu_ns() : 0;
     int result = pcre2_match(pattern->code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, 0,
                              pattern->match, pattern->limits);
 
-    pattern->gave_up = result < PCRE2_ERROR_NOMATCH;
+    if (timed)
+        pattern->cpu_ns_left += TIMED_ONE_IN * (pattern->cpu_ns_per_text - (cpu_ns() - start_ns));
+    pattern->gave_up = result < PCRE2_ERROR_NOMATCH || pattern->cpu_ns_left < 0;
     return result >= 0;
 }
 
@@ -71,7 +104,7 @@ bool pattern_check(const struct pattern *pattern, GError **error)
 {
     if (pattern && pattern->gave_up)
         return refuse(error, ERROR_UNPROCESSABLE,
-                      "a regular expression backtracks too much; simplify it");
+                      "a regular expression takes too much time or memory; simplify it");
     return true;
 }
 
@@ -190,6 +223,17 @@ static bool take_selector(struct parser *parser, struct selector *selector)
     return !*parser->at || expected(parser, "a comma or the end");
 }
 
+static void share_limits_among_patterns(const struct selector *selector)
+{
+    int count = 0;
+
+    for (size_t i = 0; i < selector->count; i++)
+        count += selector->matchers[i].pattern != NULL;
+    for (size_t i = 0; i < selector->count; i++)
+        if (selector->matchers[i].pattern)
+            share_limits(selector->matchers[i].pattern, count);
+}
+
 struct selector *selector_parse(const char *text, GError **error)
 {
     g_autoptr(Selector) selector = g_new0(struct selector, 1);
@@ -199,7 +243,10 @@ struct selector *selector_parse(const char *text, GError **error)
         set_error(error, ERROR_BAD_INPUT, "a selector has at most %d bytes", MAX_SELECTOR_BYTES);
         return NULL;
     }
-    return take_selector(&parser, selector) ? g_steal_pointer(&selector) : NULL;
+    if (!take_selector(&parser, selector))
+        return NULL;
+    share_limits_among_patterns(selector);
+    return g_steal_pointer(&selector);
 }
 
 void selector_free(struct selector *selector)
@@ -220,23 +267,6 @@ bool selector_require(struct selector *selector, const char *name, const char *v
     if (matcher)
         *matcher = (struct matcher){.name = g_strdup(name), .value = g_strdup(value)};
     return matcher;
-}
-
-struct selector *selector_copy(const struct selector *selector)
-{
-    struct selector *copy = g_new0(struct selector, 1);
-
-    for (; selector && copy->count < selector->count; copy->count++) {
-        const struct matcher *matcher = &selector->matchers[copy->count];
-
-        copy->matchers[copy->count] = (struct matcher){
-            .name = g_strdup(matcher->name),
-            .value = g_strdup(matcher->value),
-            .pattern = matcher->pattern ? pattern_new(matcher->value, NULL) : NULL,
-            .negated = matcher->negated,
-        };
-    }
-    return copy;
 }
 
 bool matcher_matches(const struct matcher *matcher, const char *value)

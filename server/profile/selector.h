@@ -45,7 +45,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selector, selector_free)
 /* Narrows the selector to name=value. Fails only when it is full. */
 bool selector_require(struct selector *selector, const char *name, const char *value,
                       GError **error);
-struct selector *selector_copy(const struct selector *selector);
 
 bool matcher_matches(const struct matcher *matcher, const char *value);
 
