@@ -144,7 +144,7 @@ START_TEST(the_profiles_of_a_push_share_one_limit)
 START_TEST(a_collector_stays_within_its_budget)
 {
     static const size_t tried[] = {0, 6, 22};
-    const size_t default_limit = (size_t)128 << 20;
+    const size_t default_limit = (size_t)64 << 20;
     g_autofree char *key = g_strchomp(shell_output("fieldprof token add --role upload"));
     g_autoptr(Collector) collector = collector_start("");
 
@@ -152,11 +152,11 @@ START_TEST(a_collector_stays_within_its_budget)
         g_autoptr(GBytes) file = make_bomb(&bombs[tried[i]], default_limit);
 
         save_file("body", file);
-        assert_same_text(
-            shell_output("for i in 1 2; do curl -s --noproxy '*' -o /dev/null -w '%%{http_code}' "
-                         "--oauth2-bearer %s --data-binary @body %s/api/v1/profiles & done; wait",
-                         key, collector->url),
-            g_strdup("413413"));
+        assert_same_text(shell_output("{ for i in 1 2; do curl -s --noproxy '*' --oauth2-bearer %s "
+                                      "--data-binary @body %s/api/v1/profiles & done; wait; } | "
+                                      "grep -o 'it needs more memory' | wc -l",
+                                      key, collector->url),
+                         g_strdup("2\n"));
     }
 
     g_autofree char *peak_kib =

@@ -1,4 +1,7 @@
+#include "server/formats/writers.h"
 #include "server/http/address.h"
+#include "server/http/gate.h"
+#include "tests/formats/write_as.h"
 #include "tests/fronts/support.h"
 
 #include <arpa/inet.h>
@@ -56,6 +59,23 @@ START_TEST(loopback_addresses_are_told_from_others)
     ck_assert(!address_is_loopback((struct sockaddr *)&six));
     inet_pton(AF_INET6, "2001:db8::7f00:1", &six.sin6_addr);
     ck_assert(!address_is_loopback((struct sockaddr *)&six));
+}
+END_TEST
+
+START_TEST(with_no_tokens_another_machine_is_refused)
+{
+    g_autoptr(Store) store = store_open(&(struct store_options){.path = "fieldprof.db"}, NULL);
+    struct server server = {.keyring = keyring_new(store, NULL)};
+    struct sockaddr_in peer = {.sin_family = AF_INET};
+    struct exchange exchange = {.server = &server, .peer = (struct sockaddr *)&peer};
+    g_autoptr(GError) error = NULL;
+
+    inet_pton(AF_INET, "127.0.0.1", &peer.sin_addr);
+    ck_assert(gate_check_origin(&exchange, NULL));
+    inet_pton(AF_INET, "192.0.2.1", &peer.sin_addr);
+    ck_assert(!gate_check_origin(&exchange, &error));
+    assert_contains(error->message, "its own machine only");
+    keyring_free(server.keyring);
 }
 END_TEST
 
@@ -173,6 +193,54 @@ START_TEST(each_key_has_its_own_rate_and_body_limit)
 }
 END_TEST
 
+START_TEST(each_profile_of_a_batch_counts_against_the_rate)
+{
+    g_autofree char *key = add_token("--role upload --rate 1");
+    g_autoptr(Collector) collector = collector_start("");
+    g_autoptr(Profile) profile = cpu_profile_new(NULL);
+    struct profile *copies[500];
+
+    for (size_t i = 0; i < G_N_ELEMENTS(copies); i++)
+        copies[i] = profile;
+
+    g_autoptr(GBytes) batch = wire_write(copies, G_N_ELEMENTS(copies), 0, NULL);
+
+    collector->token = key;
+    expect(collector_request(collector, "POST", "profiles", NULL, g_bytes_get_data(batch, NULL),
+                             g_bytes_get_size(batch)),
+           200, "\"stored\":500");
+    /* It is 490 in debt, which takes as many seconds to earn. */
+    expect(post(collector, "profiles", FOLDED), 429, "Retry-After: 4");
+}
+END_TEST
+
+START_TEST(a_flood_of_label_values_bypasses_the_rollups_and_can_be_deleted)
+{
+    g_autofree char *honest = add_token("--role upload");
+    g_autofree char *flooding = add_token("--role upload --label-quota 3");
+    g_autoptr(Collector) collector = collector_start("");
+
+    collector->token = flooding;
+
+    json_auto_t *session = collector_get(collector, "session");
+    const char *id = member_text(session, "id");
+
+    for (int i = 0; i < 20; i++) {
+        g_autofree char *path = g_strdup_printf("profiles?version=%d", i);
+
+        expect(post(collector, path, FOLDED), 200, "\"stored\":1");
+    }
+    collector->token = honest;
+    expect(post(collector, "profiles?version=real", FOLDED), 200, "\"stored\":1");
+    collector_stop(g_steal_pointer(&collector));
+    expect_command(0, "[4]", "echo [$(sqlite3 fieldprof.db 'SELECT count(*) FROM series')]");
+    expect_command(0, "210 in 21 profiles", "fieldprof top");
+    expect_command(0, "10 in 1 profile", "fieldprof top version=19");
+    shell_ok("fieldprof delete upload_key=%s && fieldprof check", id);
+    expect_command(0, "10 in 1 profile", "fieldprof top");
+}
+END_TEST
+
 START_TEST(a_token_is_refused_if_its_options_make_no_sense)
 {
     expect_command(1, "needs a role", "fieldprof token add");
@@ -233,11 +301,14 @@ Suite *test_suite(void)
 
     tcase_add_test(tests, with_no_tokens_only_this_machine_is_served);
     tcase_add_test(tests, loopback_addresses_are_told_from_others);
+    tcase_add_test(tests, with_no_tokens_another_machine_is_refused);
     tcase_add_test(tests, each_role_allows_its_own_operations);
     tcase_add_test(tests, basic_authentication_only_uploads);
     tcase_add_test(tests, revoking_works_at_once_and_keeps_the_collector_closed);
     tcase_add_test(tests, a_key_keeps_to_its_product_and_marks_its_profiles);
     tcase_add_test(tests, each_key_has_its_own_rate_and_body_limit);
+    tcase_add_test(tests, each_profile_of_a_batch_counts_against_the_rate);
+    tcase_add_test(tests, a_flood_of_label_values_bypasses_the_rollups_and_can_be_deleted);
     tcase_add_test(tests, a_token_is_refused_if_its_options_make_no_sense);
     tcase_add_test(tests, tls_is_verified_and_old_versions_are_refused);
     tcase_add_test(tests, the_local_socket_is_its_owners_alone);

@@ -121,6 +121,24 @@ START_TEST(metrics_and_the_log_count_what_happened)
 }
 END_TEST
 
+/* The unit's own command, with the options that its comment suggests. */
+START_TEST(the_systemd_unit_starts_a_collector)
+{
+    shell_ok("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes "
+             "-subj /CN=test -keyout key -out chain");
+
+    g_autofree char *options =
+        shell_output("sed -n -e 's|/var/lib/fieldprof/||; s|:443|127.0.0.1:0|; s|%%d/||g' "
+                     "-e 's|^#.*FIELDPROF_OPTIONS=\\(.*\\)\"$|\\1|p' "
+                     "-e 's|^ExecStart=/.*/fieldprof serve\\(.*\\)$FIELDPROF_OPTIONS$|\\1|p' "
+                     "'" TOP_BUILD_DIR "/server/http/fieldprof.service'");
+    g_autoptr(Collector) collector = collector_start(options);
+
+    assert_contains(options, "--db fieldprof.db");
+    assert_contains(collector->url, "https://127.0.0.1:");
+}
+END_TEST
+
 /* The documented role gets past the gate, a lesser one does not, and each documented parameter is
  * one that the operation takes. */
 static void check_described_operation(struct collector *collector, json_t *tokens, const char *path,
@@ -195,6 +213,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, replies_are_compressed_only_for_distant_clients);
     tcase_add_test(tests, a_body_arrives_whole_by_every_route);
     tcase_add_test(tests, metrics_and_the_log_count_what_happened);
+    tcase_add_test(tests, the_systemd_unit_starts_a_collector);
     tcase_add_test(tests, the_openapi_description_matches_the_server);
     return suite;
 }
