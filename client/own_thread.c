@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -16,6 +17,10 @@
 #define MOST_THREADS 32
 #define STACK_SIZE (512 * 1024)
 #define FIRST_PARKED_DESCRIPTOR 16
+
+/* Among the flags that glibc keeps for each thread. */
+#define GLIBC_IS_EXITING 0x10
+#define GLIBC_OWES_SETUID 0x40
 
 enum stage {
     STAGE_FREE,
@@ -42,6 +47,13 @@ static _Thread_local bool is_own;
  * it is the host's last thread, with the host's descriptors, that flushes the host's output. */
 static atomic_uint *_Atomic glibc_thread_count;
 
+/* glibc describes that word of flags to debuggers. */
+static const struct {
+    uint32_t bits;
+    uint32_t count;
+    uint32_t offset;
+} * _Atomic glibc_flags_field;
+
 /* Includes the host's thread-local variables, which come out of every stack. */
 static size_t (*_Atomic least_stack_size)(const pthread_attr_t *);
 
@@ -64,6 +76,17 @@ static bool make_table_private(int keep)
     return true;
 }
 
+/* setuid() and its kin signal each thread that isn't flagged as exiting, and wait for its handler.
+ * The kernel accepts a signal for a thread that is already on its way out, and never runs that. */
+static void withdraw_from_setuid(void)
+{
+    atomic_uint *flags = (atomic_uint *)(pthread_self() + glibc_flags_field->offset);
+
+    *flags |= GLIBC_IS_EXITING;
+    for (unsigned seen; (seen = *flags) & GLIBC_OWES_SETUID;)
+        futex_wait(flags, seen, now_ns() + MILLISECOND);
+}
+
 static void *thread_main(void *argument)
 {
     struct own_thread *thread = argument;
@@ -76,6 +99,7 @@ static void *thread_main(void *argument)
     futex_wake(&thread->stage);
     if (is_private)
         thread->run(thread->argument);
+    withdraw_from_setuid();
     thread->id = 0;
     thread->has_handle = true;
     ended_cpu_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -137,13 +161,23 @@ static int create(struct own_thread *thread)
     return error;
 }
 
+/* The host's last thread ended while one of ours was still in the count, and left exit() to that.
+ * The host's descriptors are gone, and what its streams hold must not land in our files. */
+static _Noreturn void exit_for_host(void)
+{
+    close_range(STDERR_FILENO + 1, ~0U, 0);
+    exit(EXIT_SUCCESS);
+}
+
 int own_thread_start(void (*run)(void *), void *argument, int keep_descriptor)
 {
     if (!glibc_thread_count) {
         least_stack_size = dlsym(RTLD_DEFAULT, "__pthread_get_minstack");
+        glibc_flags_field = dlsym(RTLD_DEFAULT, "_thread_db_pthread_cancelhandling");
         glibc_thread_count = dlsym(RTLD_DEFAULT, "__nptl_nthreads");
     }
-    if (!glibc_thread_count || !least_stack_size || close_range(~0U, ~0U, 0) != 0)
+    if (!glibc_thread_count || !least_stack_size || !glibc_flags_field ||
+        close_range(~0U, ~0U, 0) != 0)
         return -ENOSYS;
 
     struct own_thread *thread = claim_thread();
@@ -160,7 +194,8 @@ int own_thread_start(void (*run)(void *), void *argument, int keep_descriptor)
         thread->stage = STAGE_FREE;
         return -error;
     }
-    atomic_fetch_sub(glibc_thread_count, 1);
+    if (atomic_fetch_sub(glibc_thread_count, 1) == 1)
+        exit_for_host();
     while (keep_descriptor >= 0 && thread->stage == STAGE_STARTING)
         futex_wait(&thread->stage, STAGE_STARTING, NEVER);
     return 0;

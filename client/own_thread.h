@@ -1,7 +1,8 @@
 /* The reporter's own threads, which the host must never notice.
  *
- * Each blocks every signal and has a descriptor table of its own with /dev/null at
- * 0 to 2. None keeps the process alive, and none is ever the thread on which glibc runs exit(). */
+ * Each blocks every signal and has a descriptor table of its own with /dev/null at 0 to 2. None
+ * keeps the process alive. exit() runs on one only if the host's last thread ends just as that one
+ * is starting another. */
 #ifndef FIELDPROF_CLIENT_OWN_THREAD_H
 #define FIELDPROF_CLIENT_OWN_THREAD_H
 

@@ -185,7 +185,7 @@ static void visit_threads(struct window *window, const struct look *look, bool w
         if (!cpu_ns || !look)
             continue;
         if (state.sampling.may_doze &&
-            (cpu_ns != thread->watch.cpu_ns || !thread->watch.is_waiting))
+            (cpu_ns != thread->watch.cpu_ns || thread->watch.sighting != SIGHTING_WAITING))
             state.pace.stirred_ns = look->time_ns;
         waits_look(window, thread, cpu_ns, look);
     }

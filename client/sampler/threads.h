@@ -21,17 +21,25 @@ enum thread_stage {
     THREAD_ENDED,
 };
 
+/* What a look found. It holds until the thread's clock moves. */
+enum sighting {
+    SIGHTING_NONE, /* it was too busy to be worth asking about */
+    SIGHTING_RUNNABLE,
+    SIGHTING_WAITING,
+    SIGHTING_UNREADABLE,
+};
+
 /* What the reporter's thread remembers of a thread from one look to the next. */
 struct thread_watch {
     uint64_t cpu_ns;
-    uint64_t queued_ns;      /* the kernel's total of time spent runnable, as far as counted */
-    uint64_t unexplained_ns; /* off the CPU, and not known to be waiting */
-    uint32_t window;         /* the serial of the window in which `node` holds */
+    uint64_t queued_ns;  /* the kernel's total of time spent runnable, as far as counted */
+    uint64_t carried_ns; /* counted, but in no sample yet */
+    uint32_t window;     /* the serial of the window in which `node` holds */
     uint32_t node;
     uint32_t labels;
     uint8_t state;
     uint8_t state_in_startup;
-    bool is_waiting;
+    uint8_t sighting;
     bool knows_queue;
     int files[2]; /* open files of /proc, or 0 */
 };

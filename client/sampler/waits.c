@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "client/base/clock.h"
 #include "client/base/file.h"
+#include "client/base/random.h"
 #include "client/markers/hooks.h"
 #include "client/own_thread.h"
 #include "client/sampler/discovery.h"
@@ -16,9 +18,6 @@
 
 /* A thread that was off the CPU for less than this share of the time is not looked at. */
 #define NEGLIGIBLE_SHARE 64
-
-/* The kernel's figure for the run queue is read once this many looks' time is unexplained. */
-#define QUEUE_LOOKS 3
 
 enum proc_file {
     FILE_SYSCALL,
@@ -83,7 +82,7 @@ void waits_close(void)
         thread->watch = (struct thread_watch){0};
 }
 
-/* The text is "running", or a number, its arguments unless it is -1, and then sp and pc. */
+/* The text is a number, its arguments unless it is -1, and then sp and pc. */
 static bool parse_system_call(const char *text, struct system_call *call)
 {
     char *rest;
@@ -114,8 +113,8 @@ static void classify(struct host_thread *thread, const struct system_call *call,
     watch->state_in_startup = is_main && !is_marked ? kind.state : watch->state;
 }
 
-/* Returns whether the thread is waiting. A walk holds only if its clock stood still throughout. */
-static bool inspect(struct window *window, struct host_thread *thread, uint64_t time_ns)
+/* A walk holds only if the thread's clock stood still throughout. */
+static enum sighting inspect(struct window *window, struct host_thread *thread, uint64_t time_ns)
 {
     struct thread_watch *watch = &thread->watch;
     struct system_call call = {0};
@@ -128,10 +127,10 @@ static bool inspect(struct window *window, struct host_thread *thread, uint64_t 
 
         if (!read_proc(thread, FILE_SYSCALL, text, sizeof text)) {
             window->unreadable_waits += errno == EACCES || errno == EMFILE;
-            return false;
+            return SIGHTING_UNREADABLE;
         }
         if (!parse_system_call(text, &call))
-            return false;
+            return strcmp(text, "running\n") == 0 ? SIGHTING_RUNNABLE : SIGHTING_UNREADABLE;
         stack = outside_walk_sleeper(call.pc, call.sp);
         classify(thread, &call, stack);
         watch->cpu_ns = clock_ns(thread_cpu_clock(thread->id));
@@ -143,67 +142,84 @@ static bool inspect(struct window *window, struct host_thread *thread, uint64_t 
     }
     watch->node = window_node(window, stack, time_ns);
     watch->window = held ? window->serial : 0;
-    return true;
+    return SIGHTING_WAITING;
 }
 
-/* A runnable thread shows no stack. It stands where it was last seen. */
-static void count_queueing(struct window *window, struct host_thread *thread,
-                           const struct look *look)
+/* By how much the kernel's total has grown, up to `most_ns`. */
+static uint64_t read_queueing(struct host_thread *thread, uint64_t most_ns, uint64_t period_ns)
 {
     struct thread_watch *watch = &thread->watch;
-    const struct window_thread *seen = window_find_thread(window, thread->id);
+    uint64_t before_ns = watch->queued_ns;
     char text[96];
     char *rest;
 
-    if (watch->knows_queue && (!seen || watch->unexplained_ns < QUEUE_LOOKS * look->weight_ns))
-        return;
-
-    /* Between its waking and its running, a thread has looked to us as if it still waited. */
-    uint64_t most_ns = watch->unexplained_ns;
-
-    watch->unexplained_ns = 0;
     if (!read_proc(thread, FILE_SCHEDSTAT, text, sizeof text))
-        return;
+        return 0;
     strtoull(text, &rest, 10);
+    watch->queued_ns = strtoull(rest, NULL, 10);
+    if (watch->knows_queue)
+        return least(excess(watch->queued_ns, before_ns), most_ns);
+    watch->knows_queue = true;
+    /* A random phase makes up for the part of a period that is left over in the end. */
+    watch->carried_ns += random_next() % period_ns;
+    return 0;
+}
 
-    uint64_t queued_ns = strtoull(rest, NULL, 10);
+/* A runnable thread shows no stack. It stands where it was last seen. */
+static void add_queueing(struct window *window, struct host_thread *thread, uint64_t queued_ns,
+                         const struct look *look)
+{
+    const struct window_thread *seen = window_find_thread(window, thread->id);
+    uint64_t *carried_ns = &thread->watch.carried_ns;
 
-    watch->queued_ns = greatest(watch->queued_ns, excess(queued_ns, most_ns + look->period_ns));
+    *carried_ns += queued_ns;
 
-    uint64_t weight_ns = excess(queued_ns, watch->queued_ns) / look->period_ns * look->period_ns;
+    uint64_t weight_ns = seen ? *carried_ns / look->period_ns * look->period_ns : 0;
 
-    if (!watch->knows_queue) {
-        watch->queued_ns = queued_ns;
-        watch->knows_queue = true;
-    } else if (weight_ns) {
-        watch->queued_ns += weight_ns;
-        window_add_sample(
-            window, thread->id,
-            (struct sample){.time_ns = look->time_ns - weight_ns,
-                            .weight_ns = weight_ns,
-                            .node = seen->latest_node,
-                            .labels = markers_thread_labels(thread->id),
-                            .state = FIELDPROF__WIRE__STATE__STATE_WAIT_CPU,
-                            .state_in_startup = FIELDPROF__WIRE__STATE__STATE_WAIT_CPU});
-    }
+    if (!weight_ns)
+        return;
+    *carried_ns -= weight_ns;
+    window_add_sample(window, thread->id,
+                      (struct sample){.time_ns = look->time_ns - weight_ns,
+                                      .weight_ns = weight_ns,
+                                      .node = seen->latest_node,
+                                      .labels = markers_thread_labels(thread->id),
+                                      .state = FIELDPROF__WIRE__STATE__STATE_WAIT_CPU,
+                                      .state_in_startup = FIELDPROF__WIRE__STATE__STATE_WAIT_CPU});
 }
 
 void waits_look(struct window *window, struct host_thread *thread, uint64_t cpu_ns,
                 const struct look *look)
 {
     struct thread_watch *watch = &thread->watch;
+    enum sighting before = watch->sighting;
     bool is_new = !watch->cpu_ns;
     uint64_t ran_ns = cpu_ns - watch->cpu_ns;
     uint64_t off_ns = excess(look->elapsed_ns, ran_ns);
 
     watch->cpu_ns = cpu_ns;
-    /* A thread that hasn't run is still asleep with the same stack, or still runnable. */
-    if (!is_new && off_ns < look->elapsed_ns / NEGLIGIBLE_SHARE)
-        watch->is_waiting = false;
-    else if (ran_ns || (watch->is_waiting && watch->window != window->serial))
-        watch->is_waiting = inspect(window, thread, look->time_ns);
+    if (!is_new && off_ns < look->elapsed_ns / NEGLIGIBLE_SHARE) {
+        watch->sighting = SIGHTING_NONE;
+        return;
+    }
+    if (!ran_ns && before == SIGHTING_RUNNABLE) {
+        /* The kernel adds this to its total only once the thread gets a core. */
+        watch->queued_ns += off_ns;
+        add_queueing(window, thread, off_ns, look);
+        return;
+    }
+    if (ran_ns || before == SIGHTING_NONE ||
+        (before == SIGHTING_WAITING && watch->window != window->serial))
+        watch->sighting = inspect(window, thread, look->time_ns);
 
-    if (watch->is_waiting) {
+    bool is_waiting = watch->sighting == SIGHTING_WAITING;
+
+    /* The wait may have begun in the slot before. Any more was between a waking and the running,
+     * when the thread looked to us as if it still slept. */
+    if (ran_ns && (!is_waiting || (before != SIGHTING_WAITING && watch->knows_queue)))
+        add_queueing(window, thread,
+                     read_queueing(thread, off_ns + look->weight_ns, look->period_ns), look);
+    if (is_waiting)
         window_add_sample(window, thread->id,
                           (struct sample){.time_ns = look->from_ns,
                                           .weight_ns = look->weight_ns,
@@ -211,8 +227,4 @@ void waits_look(struct window *window, struct host_thread *thread, uint64_t cpu_
                                           .labels = watch->labels,
                                           .state = watch->state,
                                           .state_in_startup = watch->state_in_startup});
-    } else {
-        watch->unexplained_ns += off_ns;
-        count_queueing(window, thread, look);
-    }
 }

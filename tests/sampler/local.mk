@@ -6,17 +6,24 @@ EXTRA_DIST += tests/sampler/aarch64.sh tests/sampler/library.sh \
 sampler_tests =
 tests_sampler_test_parts_SOURCES = tests/sampler/test_parts.c
 tests_sampler_test_parts_LDADD = libreporter.la $(test_libraries)
+tests_sampler_test_own_threads_SOURCES = tests/sampler/test_own_threads.c
+tests_sampler_test_own_threads_LDADD = libreporter.la $(test_libraries)
+tests_sampler_test_waits_SOURCES = tests/sampler/test_waits.c
+tests_sampler_test_waits_LDADD = libreporter.la $(test_libraries)
 
 # The reporter is not built with ThreadSanitizer, which also defers signals and starts a thread.
 if !THREAD_SANITIZED
 check_PROGRAMS += tests/sampler/guest
-sampler_tests += tests/sampler/test_parts tests/sampler/test_control tests/sampler/test_sampling
+sampler_tests += tests/sampler/test_parts tests/sampler/test_control tests/sampler/test_sampling \
+	tests/sampler/test_waits
 endif
 
 # These check the plain build's files and its preloaded library, which no sanitizer changes.
 if !SANITIZED
 check_PROGRAMS += tests/sampler/guest_static
 sampler_tests += tests/sampler/test_programs tests/sampler/walks tests/sampler/walks_lld
+# AddressSanitizer keeps a record of every thread that ends without glibc.
+sampler_tests += tests/sampler/test_own_threads
 TESTS += tests/sampler/aarch64.sh tests/sampler/library.sh
 endif
 
