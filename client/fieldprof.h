@@ -120,7 +120,8 @@ FIELDPROF_API void fieldprof_code_remove(const void *start);
 
 /* Returns a close-on-exec descriptor, which the caller owns, for the `parent_descriptor` of a child
  * that has neither files nor network. Its profiles then go through this process's spool.
- * -ESRCH: the reporter is off or lacks consent. */
+ * -ESRCH: the reporter is off or lacks consent. -EAGAIN: 30 are open already; children can share
+ * one. */
 FIELDPROF_API int fieldprof_child_descriptor(void);
 
 #ifdef __cplusplus

@@ -1,11 +1,14 @@
 # The reporter. Each folder's list appends to reporter_sources.
 reporter_sources = \
 	client/base/array.c client/base/array.h \
+	client/base/built_in_labels.h \
 	client/base/clock.h \
 	client/base/file.h \
 	client/base/futex.h \
 	client/base/map.c client/base/map.h \
 	client/base/random.c client/base/random.h \
+	client/base/variable.c client/base/variable.h \
+	client/base/wakeup.c client/base/wakeup.h \
 	client/own_library.c client/own_library.h \
 	client/own_thread.c client/own_thread.h \
 	client/profile/accounting.c client/profile/accounting.h \

@@ -15,6 +15,8 @@
 #include "client/base/futex.h"
 
 #define MOST_THREADS 32
+/* However many descriptors the host asks for, sampling and sending each find a thread. */
+#define RESERVED_THREADS 2
 #define STACK_SIZE (512 * 1024)
 #define FIRST_PARKED_DESCRIPTOR 16
 
@@ -109,9 +111,9 @@ static void *thread_main(void *argument)
     return NULL;
 }
 
-static struct own_thread *claim_thread(void)
+static struct own_thread *claim_thread(size_t first)
 {
-    for (struct own_thread *thread = threads; thread < threads + MOST_THREADS; thread++) {
+    for (struct own_thread *thread = threads + first; thread < threads + MOST_THREADS; thread++) {
         unsigned expected = STAGE_FREE;
 
         if (atomic_compare_exchange_strong(&thread->stage, &expected, STAGE_STARTING))
@@ -180,7 +182,7 @@ int own_thread_start(void (*run)(void *), void *argument, int keep_descriptor)
         close_range(~0U, ~0U, 0) != 0)
         return -ENOSYS;
 
-    struct own_thread *thread = claim_thread();
+    struct own_thread *thread = claim_thread(keep_descriptor >= 0 ? RESERVED_THREADS : 0);
 
     if (!thread)
         return -EAGAIN;

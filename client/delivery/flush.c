@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "client/base/clock.h"
+#include "client/base/variable.h"
 #include "client/delivery/sender.h"
 
 #define DEFAULT_TIMEOUT_S 60
@@ -34,18 +35,6 @@ struct request {
     bool quiet;
     struct upload_report total;
 };
-
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-
-    return value && *value ? value : NULL;
-}
-
-static bool is_switched_on(const char *name)
-{
-    return variable(name) && strcmp(variable(name), "0") != 0;
-}
 
 static _Noreturn void refuse(const char *why)
 {
@@ -189,15 +178,15 @@ static void flush_every_product(struct request *request)
 int main(int argc, char **argv)
 {
     struct request request = {
-        .options.url = variable("FIELDPROF_URL"),
-        .options.key = variable("FIELDPROF_KEY"),
-        .options.product = variable("FIELDPROF_PRODUCT"),
-        .options.spool = variable("FIELDPROF_SPOOL"),
-        .options.ca_file = variable("FIELDPROF_CA_FILE"),
+        .options.url = variable_text("FIELDPROF_URL"),
+        .options.key = variable_text("FIELDPROF_KEY"),
+        .options.product = variable_text("FIELDPROF_PRODUCT"),
+        .options.spool = variable_text("FIELDPROF_SPOOL"),
+        .options.ca_file = variable_text("FIELDPROF_CA_FILE"),
     };
 
     parse_arguments(&request, argc, argv);
-    if (is_switched_on("FIELDPROF_DISABLE") || is_switched_on("DO_NOT_TRACK")) {
+    if (variable_is_on("FIELDPROF_DISABLE") || variable_is_on("DO_NOT_TRACK")) {
         if (!request.quiet)
             puts("Nothing sent: FIELDPROF_DISABLE or DO_NOT_TRACK is set.");
         return EXIT_SUCCESS;

@@ -23,6 +23,11 @@
 /* Loading takes about 10 ms. The limit is for a host that forks or exits from inside dlopen(). */
 #define LOAD_WAIT_LIMIT_MS 1000
 
+/* A block of this size never makes the heap grow: it is mapped apart, and unmapped when freed. Left
+ * alone, malloc() raises the size as it goes, and a private libc's heap can't shrink. It would keep
+ * the megabyte with which zstd compressed a backlog. */
+#define LARGE_BLOCK_SIZE (128 * 1024)
+
 enum library {
     LIBRARY_C,
     LIBRARY_CURL,
@@ -173,6 +178,7 @@ static bool open_all(char *const *variables)
             return false;
         /* An arena for our thread would take another 64 MB of the host's address space. */
         PRIVATE_LIBC(mallopt)(M_ARENA_MAX, 1);
+        PRIVATE_LIBC(mallopt)(M_MMAP_THRESHOLD, LARGE_BLOCK_SIZE);
         if (!share_out_keys()) {
             dlclose(handles[LIBRARY_C]);
             handles[LIBRARY_C] = NULL;

@@ -18,7 +18,8 @@ reporter_sources += $(delivery_sources)
 
 # Delivery without the sampler, for fieldprof-flush and the tests.
 noinst_LIBRARIES += libdelivery.a
-libdelivery_a_SOURCES = $(delivery_sources) client/own_library.c client/own_thread.c $(wire_sources)
+libdelivery_a_SOURCES = $(delivery_sources) client/base/array.c client/base/variable.c \
+	client/own_library.c client/own_thread.c $(wire_sources)
 libdelivery_a_CFLAGS = $(AM_CFLAGS)
 
 bin_PROGRAMS += fieldprof-flush

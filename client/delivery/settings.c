@@ -11,9 +11,10 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "client/base/variable.h"
+
 #define DEFAULT_SPOOL_BYTES (32u << 20)
 #define READABLE_NAME_LIMIT 40
-#define SPACES " \t\r\n"
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
 /* SSLKEYLOGFILE is left out on purpose. */

@@ -23,8 +23,8 @@ struct settings {
     /* All of the environment that the network libraries get to see. Ends with NULL. */
     char *variables[SETTINGS_VARIABLE_LIMIT + 1];
     void (*on_limits)(void);
-    struct settings
-        *older; /* for the sender, which keeps replaced settings while they are in use */
+    /* For the sender, which keeps replaced settings while they are in use. */
+    struct settings *older;
 };
 
 /* Reads the environment and the working directory. Returns 0, -ENOMEM, or -EINVAL for a URL that is

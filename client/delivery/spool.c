@@ -19,7 +19,6 @@
 #define CHECKPOINT_DRAFT_SUFFIX ".update"
 #define ID_DIGITS (ENVELOPE_ID_TEXT_SIZE - 1)
 #define TIME_DIGITS 16
-#define FIRST_LISTING_CAPACITY 16
 
 /* When the files are too many, this many go at once, so that few exits list them twice. */
 #define OLDEST_COUNT 16
@@ -102,19 +101,15 @@ static void list_if_ready(int folder, const char *name, void *context)
     (void)folder;
     if (!parse_ready_name(name, &size))
         return;
-    if (listing->count == listing->capacity) {
-        size_t capacity = listing->capacity ? 2 * listing->capacity : FIRST_LISTING_CAPACITY;
-        struct spool_entry *entries = reallocarray(listing->entries, capacity, sizeof *entries);
 
-        if (!entries) {
-            listing->incomplete = true;
-            return;
-        }
-        listing->entries = entries;
-        listing->capacity = capacity;
+    struct spool_entry *entry = array_add(&listing->entries);
+
+    if (!entry) {
+        listing->incomplete = true;
+        return;
     }
-    memcpy(listing->entries[listing->count].name, name, strlen(name) + 1);
-    listing->entries[listing->count++].size = size;
+    memcpy(entry->name, name, strlen(name) + 1);
+    entry->size = size;
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -129,8 +124,9 @@ struct spool_listing spool_list(int folder)
 
     folder_visit(folder, take_over_if_orphaned, NULL);
     folder_visit(folder, list_if_ready, &listing);
-    if (listing.count)
-        qsort(listing.entries, listing.count, sizeof *listing.entries, compare_entries);
+    if (listing.entries.count)
+        qsort(listing.entries.items, listing.entries.count, sizeof(struct spool_entry),
+              compare_entries);
     return listing;
 }
 

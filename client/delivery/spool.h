@@ -12,6 +12,7 @@
 #ifndef FIELDPROF_CLIENT_DELIVERY_SPOOL_H
 #define FIELDPROF_CLIENT_DELIVERY_SPOOL_H
 
+#include "client/base/array.h"
 #include "client/delivery/envelope.h"
 #include "client/delivery/settings.h"
 
@@ -31,10 +32,8 @@ struct spool_entry {
 };
 
 struct spool_listing {
-    struct spool_entry *entries; /* oldest first; the caller frees it */
-    size_t count;
-    size_t capacity;
-    bool incomplete; /* memory ran out */
+    ARRAY_OF(struct spool_entry) entries; /* oldest first; the caller frees it */
+    bool incomplete;                      /* memory ran out */
 };
 
 /* Adds a profile, pushing out the oldest where the cap demands it. Unless it is a checkpoint,

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/base/array.h"
 #include "client/delivery/advice.h"
 #include "config.h"
 
@@ -233,7 +234,6 @@ static bool set_conduct(struct transport *transport)
 struct transport *transport_open(const struct settings *settings, bool (*wanted)(void),
                                  char why[REPLY_WHY_SIZE])
 {
-
     const struct libraries *libraries = libraries_enter(settings->variables, why, REPLY_WHY_SIZE);
 
     if (!libraries)
@@ -312,7 +312,7 @@ struct reply transport_post(struct transport *transport, const void *upload, siz
 {
     struct reply reply = {.verdict = VERDICT_LATER, .why = "out of memory"};
     size_t capacity = transport->libraries->ZSTD_compressBound(size);
-    void *body = malloc(capacity);
+    void *body = pages_map(capacity);
 
     if (body) {
         /* Error codes are the very largest sizes. */
@@ -322,7 +322,7 @@ struct reply transport_post(struct transport *transport, const void *upload, siz
         if (body_size <= capacity)
             reply = exchange(transport, body, body_size, profiles);
     }
-    free(body);
+    pages_unmap(body, capacity);
     return reply;
 }
 

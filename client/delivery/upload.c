@@ -1,7 +1,6 @@
 #include "client/delivery/upload.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -30,6 +29,7 @@ struct attempt {
 /* An Upload in the making: the send time, then envelopes. */
 struct batch {
     uint8_t *bytes;
+    size_t capacity;
     size_t size;
     size_t profiles;
 };
@@ -40,9 +40,9 @@ static bool batch_start(struct attempt *attempt, struct batch *batch, size_t env
     if (!attempt->transport && attempt->wanted())
         attempt->transport =
             transport_open(attempt->settings, attempt->wanted, attempt->report.why);
-    *batch = (struct batch){0};
+    *batch = (struct batch){.capacity = ENVELOPE_HEAD_LIMIT + envelope_bytes};
     if (attempt->transport)
-        batch->bytes = malloc(ENVELOPE_HEAD_LIMIT + envelope_bytes);
+        batch->bytes = pages_map(batch->capacity);
     if (batch->bytes)
         batch->size = envelope_write_send_time(batch->bytes, clock_ns(CLOCK_REALTIME));
     else
@@ -78,7 +78,7 @@ static enum verdict batch_send(struct attempt *attempt, struct batch *batch)
 
     if (attempt->wanted())
         reply = transport_post(attempt->transport, batch->bytes, batch->size, batch->profiles);
-    free(batch->bytes);
+    pages_unmap(batch->bytes, batch->capacity);
     take_advice(attempt, &reply);
     if (reply.verdict == VERDICT_STORED)
         attempt->report.delivered += batch->profiles;
@@ -143,7 +143,7 @@ static void send_files(struct attempt *attempt, struct spool_entry *entries, siz
         if (batch.profiles)
             verdict = batch_send(attempt, &batch);
         else
-            free(batch.bytes);
+            pages_unmap(batch.bytes, batch.capacity);
     }
     if (batch.profiles > 1 && (verdict == VERDICT_REFUSED || verdict == VERDICT_TOO_LARGE)) {
         send_files(attempt, entries, count / 2);
@@ -159,18 +159,18 @@ static void send_spooled(struct attempt *attempt)
 {
     struct spool_listing listing = spool_list(attempt->folder);
 
-    for (size_t first = 0, end; first < listing.count; first = end) {
-        size_t bytes = listing.entries[first].size;
+    for (size_t first = 0, end; first < listing.entries.count; first = end) {
+        size_t bytes = listing.entries.items[first].size;
 
-        for (end = first + 1; end < listing.count && end - first < BATCH_PROFILES; end++) {
-            bytes += listing.entries[end].size;
+        for (end = first + 1; end < listing.entries.count && end - first < BATCH_PROFILES; end++) {
+            bytes += listing.entries.items[end].size;
             if (bytes > BATCH_BYTES)
                 break;
         }
-        send_files(attempt, listing.entries + first, end - first);
+        send_files(attempt, listing.entries.items + first, end - first);
     }
     attempt->report.failed |= listing.incomplete;
-    free(listing.entries);
+    array_free(&listing.entries);
 }
 
 static void send_held(struct attempt *attempt)

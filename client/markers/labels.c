@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "client/base/array.h"
+#include "client/base/built_in_labels.h"
 #include "client/markers/hooks.h"
 #include "client/markers/lanes.h"
 #include "client/markers/record.h"
@@ -11,12 +12,6 @@
 #define SET_SIZE_LIMIT 512
 #define NAME_SIZE_LIMIT 128
 #define LABELS_PER_SET_LIMIT 16
-
-static const char *const built_in_names[] = {
-    "product",      "version",   "channel",     "os",      "arch",
-    "cores",        "memory_gb", "install",     "run",     "process",
-    "process_name", "thread",    "thread_name", "trigger", "wait",
-};
 
 struct set_text {
     char bytes[SET_SIZE_LIMIT];
@@ -51,14 +46,6 @@ static void append(struct set_text *set, const char *name, const char *value)
     set->size += name_size + value_size;
 }
 
-static bool is_allowed_name(const char *name)
-{
-    for (size_t i = 0; name && i < sizeof built_in_names / sizeof *built_in_names; i++)
-        if (strcmp(name, built_in_names[i]) == 0)
-            return false;
-    return name && *name;
-}
-
 int fieldprof_sample_label(const char *name, const char *value)
 {
     struct set_text set;
@@ -66,7 +53,7 @@ int fieldprof_sample_label(const char *name, const char *value)
     const char *old = names_bytes(&sets, markers_own_labels(), &size);
     const char *end = old + size;
 
-    if (!is_allowed_name(name))
+    if (!name || !*name || is_built_in_label(name))
         return -EINVAL;
     set.size = set.count = 0;
     set.too_large = false;

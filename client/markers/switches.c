@@ -5,8 +5,8 @@
 #include <strings.h>
 
 #include "client/base/clock.h"
+#include "client/base/wakeup.h"
 #include "client/markers/lanes.h"
-#include "client/reporter/reporter.h"
 
 #define TEXT_LIMIT 127
 #define SETTING_SEPARATORS ", \t\r\n"
@@ -155,6 +155,6 @@ void fieldprof_tasks_watch_always(int on)
     int saved_errno = errno;
 
     switches.watch_always = on != 0;
-    reporter_wake();
+    wakeup_send();
     errno = saved_errno;
 }

@@ -8,18 +8,12 @@
 #include <string.h>
 #include <sys/sysinfo.h>
 
+#include "client/base/built_in_labels.h"
 #include "client/base/random.h"
 #include "client/unwind/machine.h"
 
 #define MOST_OWN_LABELS 32
 #define GIGABYTE (UINT64_C(1) << 30)
-
-static const char *const built_in_names[] = {"product",     "version", "channel",      "os",
-                                             "arch",        "cores",   "memory_gb",    "install",
-                                             "run",         "process", "process_name", "thread",
-                                             "thread_name", "trigger", "wait"};
-
-#define BUILT_IN_COUNT (sizeof built_in_names / sizeof built_in_names[0])
 
 struct label {
     char name[64];
@@ -27,17 +21,9 @@ struct label {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct label labels[BUILT_IN_COUNT + MOST_OWN_LABELS];
+static struct label labels[BUILT_IN_LABEL_COUNT + MOST_OWN_LABELS];
 static size_t count;
 static bool has_run;
-
-static bool is_built_in(const char *name)
-{
-    for (size_t i = 0; i < BUILT_IN_COUNT; i++)
-        if (strcmp(name, built_in_names[i]) == 0)
-            return true;
-    return false;
-}
 
 static int set(const char *name, const char *value)
 {
@@ -47,14 +33,14 @@ static int set(const char *name, const char *value)
 
     pthread_mutex_lock(&lock);
     for (; label < labels + count && strcmp(label->name, name) != 0; label++)
-        own_count += !is_built_in(label->name);
+        own_count += !is_built_in_label(label->name);
 
     bool is_new = label == labels + count;
 
     if (!value) {
         if (!is_new)
             *label = labels[--count];
-    } else if (is_new && own_count == MOST_OWN_LABELS && !is_built_in(name)) {
+    } else if (is_new && own_count == MOST_OWN_LABELS && !is_built_in_label(name)) {
         result = -ENOSPC;
     } else {
         snprintf(label->name, sizeof label->name, "%s", name);
@@ -72,7 +58,7 @@ void labels_set_built_in(const char *name, const char *value)
 
 int labels_set_own(const char *name, const char *value)
 {
-    if (!name || !name[0] || strlen(name) >= sizeof labels->name || is_built_in(name) ||
+    if (!name || !name[0] || strlen(name) >= sizeof labels->name || is_built_in_label(name) ||
         (value && strlen(value) >= sizeof labels->value))
         return -EINVAL;
     return set(name, value);

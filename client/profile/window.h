@@ -5,7 +5,6 @@
 #include "client/base/array.h"
 #include "client/base/map.h"
 #include "client/profile/strings.h"
-#include "client/sampler/threads.h"
 #include "client/unwind/stack.h"
 #include "proto/wire.h"
 
@@ -14,6 +13,8 @@
 
 /* The module of a frame of generated code whose offset refers to the window's `code_names`. */
 #define NAMED_CODE_MODULE 0xffff
+
+#define THREAD_NAME_SIZE 64
 
 struct node {
     uint64_t frame;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "client/base/wakeup.h"
 #include "client/profile/generated_code.h"
 #include "client/profile/labels.h"
 #include "client/reporter/control.h"
@@ -53,7 +54,7 @@ void fieldprof_startup_done(void)
     uint64_t never_called = 0;
 
     if (atomic_compare_exchange_strong(&wishes.startup_done_ns, &never_called, now_ns()))
-        reporter_wake();
+        wakeup_send();
 }
 
 int fieldprof_sample_now(unsigned duration_ms)

@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "client/base/clock.h"
+#include "client/base/variable.h"
 #include "client/delivery/spool.h"
 
-#define SPACES " \t\r\n"
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 /* A variable, the range of its values, and its default. */
@@ -25,39 +25,11 @@ struct setting {
                              "FIELDPROF_" name ", or its option, must be a number from " #low      \
                              " to " #high})
 
-static const char *variable(const char *name)
-{
-    const char *value = secure_getenv(name);
-
-    return value && value[strspn(value, SPACES)] ? value : NULL;
-}
-
-/* The word's place in the list, counting from 1, or 0. */
-static size_t find_word(const char *text, const char *const *words, size_t count)
-{
-    text += strspn(text, SPACES);
-
-    size_t size = strcspn(text, SPACES);
-
-    for (size_t i = 0; i < count; i++)
-        if (strlen(words[i]) == size && strncasecmp(text, words[i], size) == 0)
-            return i + 1;
-    return 0;
-}
-
-bool config_switch(const char *name)
-{
-    static const char *const refusals[] = {"0", "no", "off", "false"};
-    const char *value = variable(name);
-
-    return value && !find_word(value, refusals, COUNT(refusals));
-}
-
 static bool read_switch(int32_t option, const char *name, bool usual)
 {
     if (option)
         return option != FIELDPROF_OFF;
-    return variable(name) ? config_switch(name) : usual;
+    return variable_text(name) ? variable_is_on(name) : usual;
 }
 
 /* The host's locale may write a comma for the point. glibc allocates nothing for "C". */
@@ -74,7 +46,7 @@ static bool parse_number(const char *text, double *number)
 static double read_number(struct start_request *request, double option,
                           const struct setting *setting)
 {
-    const char *text = variable(setting->variable);
+    const char *text = variable_text(setting->variable);
     double number = option == FIELDPROF_OFF ? 0 : option;
     bool is_number = true;
 
@@ -98,7 +70,7 @@ static uint64_t read_duration(struct start_request *request, int32_t option,
 static const char *read_text(const struct start_request *request, const char *option,
                              const char *name)
 {
-    const char *value = variable(name);
+    const char *value = variable_text(name);
 
     return option && *option && !(value && request->config.is_under_run) ? option : value;
 }
@@ -107,11 +79,11 @@ static enum fieldprof_process read_process(struct start_request *request, int32_
 {
     static const char *const kinds[] = {"main",    "renderer", "gpu",    "network",
                                         "utility", "worker",   "plugin", "other"};
-    const char *text = variable("FIELDPROF_PROCESS");
+    const char *name = "FIELDPROF_PROCESS";
     size_t kind = FIELDPROF_PROCESS_MAIN;
 
-    if (option || text)
-        kind = option ? (size_t)option : find_word(text, kinds, COUNT(kinds));
+    if (option || variable_text(name))
+        kind = option ? (size_t)option : variable_choice(name, kinds, COUNT(kinds));
     if (kind && kind <= COUNT(kinds))
         return kind;
     request->fault = "FIELDPROF_PROCESS, or its option, must be main, renderer, gpu, network, "
@@ -172,7 +144,7 @@ int config_read(const struct fieldprof_options *options, struct start_request *r
 {
     struct fieldprof_options given = {0};
     struct config *config = &request->config;
-    const char *run_folder = variable("FIELDPROF_RUN");
+    const char *run_folder = variable_text("FIELDPROF_RUN");
     int error = options ? import_options(&given, options) : 0;
 
     *request = (struct start_request){.config.is_under_run = run_folder != NULL};
@@ -192,7 +164,7 @@ int config_read(const struct fieldprof_options *options, struct start_request *r
     }
     config->process = read_process(request, given.process);
     config->is_disabled =
-        config_switch("FIELDPROF_DISABLE") || (!run_folder && config_switch("DO_NOT_TRACK"));
+        variable_is_on("FIELDPROF_DISABLE") || (!run_folder && variable_is_on("DO_NOT_TRACK"));
     request->delivery.product = read_text(request, given.product, "FIELDPROF_PRODUCT");
     if (!request->delivery.product)
         request->delivery.product = program_invocation_short_name;
@@ -202,6 +174,6 @@ int config_read(const struct fieldprof_options *options, struct start_request *r
     /* All of a run's programs are one product. */
     if (run_folder && !request->process_name)
         request->process_name = program_invocation_short_name;
-    request->labels = variable("FIELDPROF_LABELS");
+    request->labels = variable_text("FIELDPROF_LABELS");
     return request->fault ? -EINVAL : 0;
 }

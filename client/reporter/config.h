@@ -35,7 +35,4 @@ struct start_request {
 /* `options` may be NULL. Returns 0, -EINVAL or -E2BIG. */
 int config_read(const struct fieldprof_options *options, struct start_request *request);
 
-/* Whether the variable is set to anything but a way of saying no. */
-bool config_switch(const char *name);
-
 #endif

@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "client/base/random.h"
+#include "client/base/variable.h"
+#include "client/base/wakeup.h"
 #include "client/markers/hooks.h"
 #include "client/profile/generated_code.h"
 #include "client/profile/labels.h"
@@ -80,7 +82,7 @@ static int turn_on(enum beginning beginning)
         threads_set_period(can_signal ? period_of(wishes.config.hz) : 0);
     }
     wishes.is_on = true;
-    reporter_wake();
+    wakeup_send();
     return 0;
 }
 
@@ -93,7 +95,7 @@ static void open_startup(void)
 static void on_limits(void)
 {
     wishes.limits_changed = true;
-    reporter_wake();
+    wakeup_send();
 }
 
 static void free_locks_in_child(void)
@@ -200,7 +202,7 @@ static int start(struct start_request *request, enum beginning beginning)
 
 static void explain(int error, const struct start_request *request)
 {
-    if (error && (config_switch("FIELDPROF_DEBUG") || request->config.is_under_run))
+    if (error && (variable_is_on("FIELDPROF_DEBUG") || request->config.is_under_run))
         dprintf(STDERR_FILENO, "fieldprof: not profiling: %s\n",
                 request->fault ? request->fault : strerrordesc_np(-error));
 }

@@ -1,4 +1,4 @@
-/* Where this process's story begins. For the reporter's thread, since it reads files. */
+/* When this process began. For the reporter's thread, since it reads files. */
 #ifndef FIELDPROF_CLIENT_REPORTER_ORIGIN_H
 #define FIELDPROF_CLIENT_REPORTER_ORIGIN_H
 

@@ -1,6 +1,7 @@
 #include "client/reporter/reporter.h"
 
 #include "client/base/futex.h"
+#include "client/base/wakeup.h"
 #include "client/own_thread.h"
 #include "client/reporter/windows.h"
 #include "client/reporter/wishes.h"
@@ -12,7 +13,6 @@
 struct wishes wishes;
 
 static _Atomic pid_t process;
-static atomic_uint wakings;
 static atomic_uint pending_requests;
 static atomic_uint asked;
 static atomic_uint served;
@@ -38,7 +38,7 @@ static void run(void *unused)
     (void)unused;
     windows_open();
     for (;;) {
-        unsigned seen_wakings = wakings;
+        unsigned wakeups = wakeup_count();
         unsigned ticket = asked;
         unsigned requests = atomic_exchange(&pending_requests, 0);
         uint64_t next_ns = serve(requests);
@@ -49,7 +49,7 @@ static void run(void *unused)
             futex_wake(&served);
         if (requests & REQUEST_QUIT)
             return;
-        futex_wait(&wakings, seen_wakings, next_ns);
+        wakeup_wait(wakeups, next_ns);
     }
 }
 
@@ -71,12 +71,6 @@ bool reporter_is_here(void)
     return process == getpid();
 }
 
-void reporter_wake(void)
-{
-    wakings++;
-    futex_wake(&wakings);
-}
-
 bool reporter_ask(unsigned requests)
 {
     uint64_t deadline_ns = now_ns() + LONGEST_WAIT;
@@ -87,7 +81,7 @@ bool reporter_ask(unsigned requests)
 
     unsigned ticket = ++asked;
 
-    reporter_wake();
+    wakeup_send();
     for (unsigned done; (int)((done = served) - ticket) < 0 && process;) {
         if (now_ns() >= deadline_ns)
             return false;

@@ -18,9 +18,6 @@ int reporter_launch(int keep_descriptor);
  * SIGNAL CONTEXT. */
 bool reporter_is_here(void);
 
-/* Has the thread look at the wishes and the samples now. SIGNAL CONTEXT. May change errno. */
-void reporter_wake(void);
-
 /* Waits until the thread has done it, for two seconds at most. With no request, it waits for the
  * earlier ones. Returns false if time ran out. SIGNAL CONTEXT. May change errno. */
 bool reporter_ask(unsigned requests);

@@ -10,6 +10,7 @@
 
 #include "client/profile/window.h"
 #include "client/sampler/handler.h"
+#include "client/sampler/threads.h"
 
 /* Closes all events. Later ones have this period; 0 means that there are none. */
 void fast_rate_set_period(uint64_t period_ns);

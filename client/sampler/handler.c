@@ -5,8 +5,8 @@
 #include <errno.h>
 
 #include "client/base/clock.h"
+#include "client/base/wakeup.h"
 #include "client/markers/hooks.h"
-#include "client/reporter/reporter.h"
 #include "client/sampler/ring.h"
 #include "client/sampler/threads.h"
 #include "client/unwind/inside.h"
@@ -90,7 +90,7 @@ static bool record_sample(const struct host_thread *thread, struct stack *stack,
         copy_rest(rest, &walk, context, copied);
     ring_commit(record);
     if (wants_reader)
-        reporter_wake();
+        wakeup_send();
     return true;
 }
 

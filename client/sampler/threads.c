@@ -11,7 +11,7 @@
 #include "client/base/array.h"
 #include "client/base/clock.h"
 #include "client/base/random.h"
-#include "client/reporter/reporter.h"
+#include "client/base/wakeup.h"
 #include "client/sampler/handler.h"
 
 #define BUCKET_COUNT 256
@@ -153,7 +153,7 @@ static void on_thread_exit(void *unused)
         thread->final_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         thread->stage = THREAD_ENDED;
         if (++ended_count == MANY_ENDED)
-            reporter_wake();
+            wakeup_send();
     } else {
         release(thread);
     }

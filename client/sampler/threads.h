@@ -10,10 +10,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "client/profile/window.h"
 #include "client/sampler/signal_stack.h"
 
 #define MOST_HOST_THREADS 8192
-#define THREAD_NAME_SIZE 64
 
 enum thread_stage {
     THREAD_FREE,
@@ -87,10 +87,10 @@ extern atomic_uint host_threads_used;
 /* The calling thread's record, made if need be. NULL if there is no room. */
 struct host_thread *threads_announce(void);
 
-/* These five belong to the reporter's thread. */
-
 /* Starts every thread's timer, and those of threads to come. 0 stops them all. */
 void threads_set_period(uint64_t period_ns);
+
+/* These four belong to the reporter's thread. */
 
 /* NULL if the thread has no record. */
 struct host_thread *threads_find(uint32_t id);

@@ -1,6 +1,6 @@
 /* libFuzzer target for the names in a spool's folder. The input is those names, a line each. */
 // clang-format off
-/* fuzz-sources: client/delivery/spool.c client/delivery/folder.c client/delivery/losses.c client/delivery/envelope.c client/delivery/settings.c */
+/* fuzz-sources: client/delivery/spool.c client/delivery/folder.c client/delivery/losses.c client/delivery/envelope.c client/delivery/settings.c client/base/array.c */
 // clang-format on
 #include <errno.h>
 #include <fcntl.h>
@@ -53,15 +53,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     struct spool_listing listing = spool_list(folder);
 
-    if (!listing.count)
+    if (!listing.entries.count)
         abort();
-    for (size_t i = 0; i < listing.count; i++)
-        if (!spool_discard(folder, &listing.entries[i], LOSS_REFUSED))
+    for (size_t i = 0; i < listing.entries.count; i++)
+        if (!spool_discard(folder, &listing.entries.items[i], LOSS_REFUSED))
             abort();
     folder_visit(folder, remove_file, NULL);
     losses_take();
     close(folder);
-    free(listing.entries);
+    array_free(&listing.entries);
     free(text);
     return 0;
 }

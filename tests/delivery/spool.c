@@ -285,6 +285,19 @@ START_TEST(children_that_share_a_descriptor_report_through_their_parent)
 }
 END_TEST
 
+START_TEST(too_many_descriptors_are_refused_and_sending_goes_on)
+{
+    start_with_cap(0);
+    for (int i = 0; i < 30; i++)
+        ck_assert_int_ge(delivery_open_channel(), 0);
+    ck_assert_int_eq(delivery_open_channel(), -EAGAIN);
+
+    g_autoptr(Mock) mock = deliver_all();
+
+    ck_assert_uint_eq(mock->stored, 1);
+}
+END_TEST
+
 START_TEST(a_child_never_writes_to_a_reused_descriptor)
 {
     struct delivery_options options = options_for(NULL);
@@ -316,6 +329,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, is_private_and_stays_put_when_the_host_moves);
     tcase_add_test(tests, withdrawing_consent_erases_the_product_and_nothing_else);
     tcase_add_test(tests, children_that_share_a_descriptor_report_through_their_parent);
+    tcase_add_test(tests, too_many_descriptors_are_refused_and_sending_goes_on);
     tcase_add_test(tests, a_child_never_writes_to_a_reused_descriptor);
     return suite;
 }

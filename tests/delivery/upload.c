@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <math.h>
 #include <netinet/in.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "tests/delivery/mock.h"
@@ -282,8 +283,48 @@ START_TEST(sends_from_memory_without_a_spool)
 }
 END_TEST
 
-/* AddressSanitizer's allocator stays locked in a child if another thread was in it at the fork. */
+/* AddressSanitizer keeps what is freed, and its allocator stays locked in a child if another thread
+ * was in it at the fork. */
 #ifndef __SANITIZE_ADDRESS__
+static long anonymous_kb(void)
+{
+    g_autofree char *status = NULL;
+
+    g_file_get_contents("/proc/self/status", &status, NULL, NULL);
+    return strtol(strstr(status, "RssAnon:") + strlen("RssAnon:"), NULL, 10);
+}
+
+static void send_backlog(const char *url, uint32_t count)
+{
+    spool_without_url(count, 2000);
+    ck_assert_int_eq(flush_to(url), 0);
+}
+
+START_TEST(the_memory_for_a_backlog_is_given_back)
+{
+    g_autoptr(Mock) mock = mock_start();
+    pid_t child = fork();
+    int status;
+
+    /* Apart from the mock, which keeps all that it gets. */
+    if (child == 0) {
+        prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+        send_backlog(mock->url, 1);
+
+        long before_kb = anonymous_kb();
+
+        for (uint32_t count = 16; count <= 256; count *= 2) {
+            send_backlog(mock->url, count);
+            send_backlog(mock->url, count);
+        }
+        /* The private heap begins as a megabyte, and what is touched of that stays. */
+        ck_assert_int_lt(anonymous_kb() - before_kb, 800);
+        _exit(0);
+    }
+    ck_assert(waitpid(child, &status, 0) == child && status == 0);
+}
+END_TEST
+
 START_TEST(a_forked_child_uploads_for_itself)
 {
     g_autoptr(Mock) mock = mock_start();
@@ -355,8 +396,10 @@ START_TEST(flush_sends_each_product_to_its_own_collector)
 
     mock->status = 0;
 
-    g_autofree char *said = shell_output(
-        "FIELDPROF_SPOOL=spool FIELDPROF_URL=%s " TOP_BUILD_DIR "/fieldprof-flush", mock->url);
+    g_autofree char *said =
+        shell_output("DO_NOT_TRACK=false FIELDPROF_SPOOL=spool FIELDPROF_URL=%s " TOP_BUILD_DIR
+                     "/fieldprof-flush",
+                     mock->url);
 
     ck_assert_str_eq(said, "2 delivered, 0 refused or damaged, 0 still waiting\n");
     ck_assert_uint_eq(other->requests, 0);
@@ -384,6 +427,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, obeys_limits_until_they_are_lifted);
     tcase_add_test(tests, sends_from_memory_without_a_spool);
 #ifndef __SANITIZE_ADDRESS__
+    tcase_add_test(tests, the_memory_for_a_backlog_is_given_back);
     tcase_add_test(tests, a_forked_child_uploads_for_itself);
 #endif
     tcase_add_test(tests, survives_a_host_that_churns_its_environment);

@@ -3,7 +3,6 @@
 #include <check.h>
 #include <inttypes.h>
 
-#include "client/reporter/reporter.h"
 #include "client/unwind/stack.h"
 
 #define FAKE_STACK_DEPTH 36
@@ -31,10 +30,6 @@ size_t capture_here(void *record, size_t capacity, const void *return_address)
         stack->frames[i] = (uintptr_t)return_address + i;
     spin(FAKE_WALK_NS);
     return STACK_SIZE_OF(FAKE_STACK_DEPTH);
-}
-
-void reporter_wake(void)
-{
 }
 
 static uint32_t add_string(void *context, const char *text, size_t size)

@@ -1,6 +1,6 @@
 # The markers under a stand-in for the sampler, and then under the real one.
 marker_harness_sources = tests/markers/harness.c tests/markers/harness.h $(marker_sources) \
-	client/base/array.c
+	client/base/array.c client/base/wakeup.c
 check_LIBRARIES += libmarkerharness.a
 libmarkerharness_a_SOURCES = $(marker_harness_sources)
 libmarkerharness_a_CFLAGS = $(AM_CFLAGS)

@@ -1,7 +1,7 @@
 /* libFuzzer target for the reporter's variables. An input is NAME=VALUE for each, less the prefix
  * FIELDPROF_, and parted by NUL. The settings are only read: nothing is sent or spooled. */
 // clang-format off
-/* fuzz-sources: client/reporter/config.c client/delivery/settings.c client/profile/labels.c client/markers/switches.c client/markers/names.c client/base/array.c client/base/random.c */
+/* fuzz-sources: client/reporter/config.c client/delivery/settings.c client/profile/labels.c client/markers/switches.c client/markers/names.c client/base/array.c client/base/random.c client/base/variable.c client/base/wakeup.c */
 // clang-format on
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,16 +12,10 @@
 #include "client/markers/switches.h"
 #include "client/profile/labels.h"
 #include "client/reporter/config.h"
-#include "client/reporter/reporter.h"
 
 #define MOST_VARIABLES 32
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-/* There is no reporter to wake. */
-void reporter_wake(void)
-{
-}
 
 static void read_environment(void)
 {
