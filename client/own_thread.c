@@ -163,10 +163,22 @@ static int create(struct own_thread *thread)
     return error;
 }
 
-/* The host's last thread ended while one of ours was still in the count, and left exit() to that.
- * The host's descriptors are gone, and what its streams hold must not land in our files. */
-static _Noreturn void exit_for_host(void)
+/* A new thread is in glibc's count for a moment, and the host's last may end just then. So one of
+ * ours that starts another joins the count meanwhile, unless exit() is already under way. */
+static bool join_count(void)
 {
+    unsigned count = *glibc_thread_count;
+
+    while (count && !atomic_compare_exchange_weak(glibc_thread_count, &count, count + 1))
+        continue;
+    return count;
+}
+
+static void leave_count(void)
+{
+    if (atomic_fetch_sub(glibc_thread_count, 1) > 1)
+        return;
+    /* The host's descriptors are gone, and what its streams hold must not land in our files. */
     close_range(STDERR_FILENO + 1, ~0U, 0);
     exit(EXIT_SUCCESS);
 }
@@ -190,14 +202,17 @@ int own_thread_start(void (*run)(void *), void *argument, int keep_descriptor)
     thread->argument = argument;
     thread->keep_descriptor = keep_descriptor;
 
+    bool has_joined = is_own && join_count();
     int error = create(thread);
 
-    if (error) {
+    if (error)
         thread->stage = STAGE_FREE;
+    else
+        atomic_fetch_sub(glibc_thread_count, 1);
+    if (has_joined)
+        leave_count();
+    if (error)
         return -error;
-    }
-    if (atomic_fetch_sub(glibc_thread_count, 1) == 1)
-        exit_for_host();
     while (keep_descriptor >= 0 && thread->stage == STAGE_STARTING)
         futex_wait(&thread->stage, STAGE_STARTING, NEVER);
     return 0;

@@ -68,19 +68,26 @@ START_TEST(setuid_does_not_wait_for_a_thread_that_ends)
 }
 END_TEST
 
-static void leave_at_once(void)
+static void fail_at_exit(void)
 {
+    _exit(EXIT_FAILURE);
+}
+
+static void linger_at_exit(void)
+{
+    usleep(2000);
     _exit(EXIT_SUCCESS);
 }
 
 static void end_last_thread(void)
 {
-    /* Keeps Check's and the sanitizers' exit handlers out of it. */
-    atexit(leave_at_once);
+    /* Only a second exit(), beside the first, gets to the handler that fails. */
+    atexit(fail_at_exit);
+    atexit(linger_at_exit);
     pthread_exit(NULL);
 }
 
-START_TEST(the_process_ends_with_the_hosts_last_thread)
+START_TEST(the_process_exits_once_with_the_hosts_last_thread)
 {
     for (int i = 0; i < HOST_COUNT; i++)
         assert_ends(end_last_thread);
@@ -93,6 +100,6 @@ Suite *test_suite(void)
     TCase *all = suite_add_case(suite, "all");
 
     tcase_add_test(all, setuid_does_not_wait_for_a_thread_that_ends);
-    tcase_add_test(all, the_process_ends_with_the_hosts_last_thread);
+    tcase_add_test(all, the_process_exits_once_with_the_hosts_last_thread);
     return suite;
 }
