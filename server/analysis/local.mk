@@ -19,18 +19,3 @@ libserver_a_SOURCES += \
 	server/analysis/steps.c server/analysis/steps.h \
 	server/analysis/unnamed.c server/analysis/unnamed.h \
 	server/analysis/version_order.c server/analysis/version_order.h
-
-# Its operations and commands.
-libserver_a_SOURCES += \
-	server/api/analysis.h \
-	server/api/diff.c \
-	server/api/diff_reply.c server/api/diff_reply.h \
-	server/api/landmarks.c \
-	server/api/markers.c \
-	server/api/peers.c \
-	server/api/regressions.c \
-	server/api/spread.c \
-	server/cli/analysis.h \
-	server/cli/show_diff.c \
-	server/cli/show_markers.c \
-	server/cli/show_spread.c

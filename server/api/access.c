@@ -1,8 +1,7 @@
-/* Tokens, and who the caller is. */
+/* Tokens, who the caller is, and what there is to call. */
 #include "server/api/openapi.h"
 #include "server/api/reply.h"
-#include "server/api/size_text.h"
-#include "server/api/sql.h"
+#include "server/api/request.h"
 #include "server/api/token.h"
 #include "server/profile/time_text.h"
 
@@ -181,22 +180,6 @@ const struct operation access_operations[] = {
         .role = ROLE_ADMIN,
         .summary = "Revoke a token",
         .run = revoke_token,
-    },
-    {
-        .method = "POST",
-        .path = "sql",
-        .role = ROLE_READ,
-        .summary = "Run a SELECT on the profile data",
-        .body = "One statement, in SQLite's dialect",
-        .parameters = {sql_parameters},
-        .run = answer_sql,
-    },
-    {
-        .method = "GET",
-        .path = "sql/schema",
-        .role = ROLE_READ,
-        .summary = "The tables that SQL can read, and their columns",
-        .run = describe_sql_schema,
     },
     {
         .method = "GET",

@@ -1,6 +1,26 @@
 /* An operator's operations: deleting, checking and rebuilding. */
 #include "server/api/request.h"
 
+#include <string.h>
+
+/* An unset shell variable must not widen what is deleted. */
+static bool check_for_blanks(const struct api_request *request, const struct selector *selector,
+                             GError **error)
+{
+    static const char *const narrowing[] = {"q", "from", "until", "profile"};
+    const char *text = request_text(request, "q");
+
+    for (size_t i = 0; i < G_N_ELEMENTS(narrowing); i++)
+        if (!request_check_filled(request, narrowing[i], error))
+            return false;
+    for (size_t i = 0; i < selector->count; i++)
+        if (!*selector->matchers[i].value && !strstr(text, "\"\"") && !strstr(text, "''"))
+            return refuse(error, ERROR_BAD_INPUT,
+                          "the selector gives %.100s no value; write \"\" to mean none",
+                          selector->matchers[i].name);
+    return true;
+}
+
 static bool run_delete(struct store *store, const struct api_request *request,
                        struct api_reply *reply, GError **error)
 {
@@ -11,6 +31,8 @@ static bool run_delete(struct store *store, const struct api_request *request,
 
     if (!question || !request_switch(request, "all", &all, error) ||
         !request_switch(request, "dry_run", &dry_run, error))
+        return false;
+    if (!all && !check_for_blanks(request, question->selector, error))
         return false;
 
     const struct selection *selection = &question->selection;

@@ -3,8 +3,9 @@
 #include <string.h>
 
 const struct operation *const all_operations[] = {
-    query_operations,  format_operations, symbol_operations,   analysis_operations,
-    access_operations, admin_operations,  sampling_operations, NULL,
+    query_operations,    format_operations,   symbol_operations,
+    analysis_operations, access_operations,   sql_operations,
+    admin_operations,    sampling_operations, NULL,
 };
 
 void api_reply_clear(struct api_reply *reply)
@@ -22,6 +23,20 @@ GHashTable *parameters_new(void)
 void parameters_set(GHashTable *parameters, const char *name, const char *value)
 {
     g_hash_table_insert(parameters, g_strdup(name), g_strdup(value));
+}
+
+static void copy_parameter(void *name, void *value, void *parameters)
+{
+    parameters_set(parameters, name, value);
+}
+
+GHashTable *parameters_copy(GHashTable *parameters)
+{
+    GHashTable *copy = parameters_new();
+
+    if (parameters)
+        g_hash_table_foreach(parameters, copy_parameter, copy);
+    return copy;
 }
 
 /* The part of the path that the pattern's braces stand for, "" if it has none, or NULL. */

@@ -73,6 +73,7 @@ extern const struct operation format_operations[];
 extern const struct operation symbol_operations[];
 extern const struct operation analysis_operations[];
 extern const struct operation access_operations[];
+extern const struct operation sql_operations[];
 extern const struct operation admin_operations[];
 extern const struct operation sampling_operations[];
 
@@ -81,6 +82,8 @@ extern const struct operation *const all_operations[];
 
 /* A table that owns its names and values. */
 GHashTable *parameters_new(void);
+/* Of NULL, an empty one. */
+GHashTable *parameters_copy(GHashTable *parameters);
 void parameters_set(GHashTable *parameters, const char *name, const char *value);
 
 /* Finds the operation for a path as struct operation writes it, adding any part in braces to

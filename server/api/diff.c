@@ -40,8 +40,6 @@ static bool read_base(const struct api_request *request, struct comparison *comp
                       GError **error)
 {
     struct selection *base = &comparison->parties[BASE].selection;
-    int64_t from_ns = 0;
-    int64_t until_ns = INT64_MAX;
 
     *base = comparison->question->selection;
     base->profile = NULL;
@@ -55,13 +53,7 @@ static bool read_base(const struct api_request *request, struct comparison *comp
         return g_hash_table_contains(request->parameters, "base") ||
                refuse(error, ERROR_BAD_INPUT, "diff needs base: the selector to compare against");
     }
-    if (!request_time(request, "base_from", &from_ns, error) ||
-        !request_time(request, "base_until", &until_ns, error))
-        return false;
-    base->from_ns = MAX(from_ns, 0);
-    base->until_ns = until_ns == INT64_MAX ? 0 : MAX(until_ns, 1);
-    return !request_text(request, "base_from") || from_ns <= until_ns ||
-           refuse(error, ERROR_BAD_INPUT, "base_from lies after base_until");
+    return request_range(request, "base_from", "base_until", base, error);
 }
 
 static bool read_fail_over(const struct api_request *request, double *percent, GError **error)
@@ -72,7 +64,7 @@ static bool read_fail_over(const struct api_request *request, double *percent, G
     *percent = text ? g_ascii_strtod(text, &end) : NAN;
     if (text && (end == text || end[*end == '%'] || !isfinite(*percent) || *percent < 0))
         return refuse(error, ERROR_BAD_INPUT, "fail_over takes a percentage, not \"%.100s\"", text);
-    return true;
+    return request_check_filled(request, "fail_over", error);
 }
 
 static bool read_comparison(struct store *store, const struct api_request *request,

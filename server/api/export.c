@@ -10,7 +10,6 @@
 /* The Firefox Profiler shows processes side by side, which is how a flow is followed. */
 #define MAX_SIDE_BY_SIDE 100
 #define MAX_WHOLE_PROFILES 1000
-#define FLOW_DIGITS 16
 
 const struct parameter export_parameters[] = {
     {"format", "FORMAT", "folded, pprof, cpuprofile, firefox, speedscope, svg, html or fieldprof"},
@@ -126,15 +125,14 @@ static GBytes *export_sum(const struct request *request, GError **error)
     return write_profiles(request, metric, &profile, 1, error);
 }
 
-static bool needs_sum(const struct request *request, const struct overview *overview)
+static bool can_stay_whole(const struct request *request, const struct overview *overview)
 {
     const struct question *question = request->question;
     const struct reshaping *reshaping = &question->reshaping;
 
-    return overview->profiles == 0 || overview->profiles > request->format->max_apart ||
-           request->frames_given || reshaping->hide || reshaping->hide_modules ||
-           reshaping->focus || reshaping->invert || question->selection.scale_to_fleet ||
-           (overview->metric->gauge && overview->profiles > 1);
+    return overview->profiles <= request->format->max_apart && !request->frames_given &&
+           !reshaping->hide && !reshaping->hide_modules && !reshaping->focus &&
+           !reshaping->invert && !question->selection.scale_to_fleet;
 }
 
 /* Profiles without times say more summed than side by side. */
@@ -177,7 +175,9 @@ static GBytes *export_stacks(const struct request *request, GError **error)
 
     if (!overview)
         return NULL;
-    if (needs_sum(request, overview))
+    /* A gauge's value is its mean over profiles. */
+    if (overview->profiles == 0 || !can_stay_whole(request, overview) ||
+        (overview->metric->gauge && overview->profiles > 1))
         return export_sum(request, error);
 
     g_autoptr(GPtrArray) profiles = load_profiles(request, grouping_for(request, overview), error);
@@ -210,7 +210,7 @@ static GBytes *export_upload(const struct request *request, GError **error)
 
     if (!overview)
         return NULL;
-    if (overview->profiles > 0 && needs_sum(request, overview)) {
+    if (overview->profiles > 0 && !can_stay_whole(request, overview)) {
         set_error(error, ERROR_UNPROCESSABLE,
                   "the fieldprof format holds up to %d whole profiles, not reshaped or scaled; "
                   "%" G_GINT64_FORMAT " are selected",
@@ -234,17 +234,6 @@ static const struct format *find_format(const char *name, GError **error)
     return NULL;
 }
 
-static bool read_flow(const struct api_request *request, struct selection *selection, guint64 *flow,
-                      GError **error)
-{
-    const char *text = request_text(request, "flow");
-
-    selection->flow = text ? flow : NULL;
-    return !text || g_ascii_string_to_unsigned(text, 16, 0, G_MAXUINT64, flow, NULL) ||
-           refuse(error, ERROR_BAD_INPUT, "flow takes %d hexadecimal digits, not \"%.100s\"",
-                  FLOW_DIGITS, text);
-}
-
 bool get_export(struct store *store, const struct api_request *api_request, struct api_reply *reply,
                 GError **error)
 {
@@ -253,10 +242,11 @@ bool get_export(struct store *store, const struct api_request *api_request, stru
     g_autofree char *title = g_utf8_make_valid(
         request_text(api_request, "profile") ?: request_text(api_request, "q") ?: "all profiles", -1);
     struct request request = {format, question, request_text(api_request, "by"), title};
-    guint64 flow = 0;
+    uint64_t flow = 0;
 
-    if (!question || !read_flow(api_request, &question->selection, &flow, error))
+    if (!question || !request_flow(api_request, "flow", &flow, error))
         return false;
+    question->selection.flow = request_text(api_request, "flow") ? &flow : NULL;
     reply->bytes = format->export(&request, error);
     reply->content_type = format->content_type;
     reply->file_name = format->file_name;

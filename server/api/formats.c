@@ -81,6 +81,14 @@ static bool post_profiles(struct store *store, const struct api_request *request
     return true;
 }
 
+#define INGEST(its_path)                                                                           \
+    {                                                                                              \
+        .method = "POST", .path = (its_path), .role = ROLE_UPLOAD,                                 \
+        .summary = "Stores a profile from one of Pyroscope's agents.",                             \
+        .body = "pprof or folded stacks, alone or as the part `profile` of a form",                \
+        .parameters = {ingest_parameters}, .other_parameters = true, .run = post_ingest,           \
+    }
+
 const struct operation format_operations[] = {
     {
         .method = "POST",
@@ -100,26 +108,8 @@ const struct operation format_operations[] = {
         .parameters = {export_parameters, selection_parameters, reshaping_parameters},
         .run = get_export,
     },
-    {
-        .method = "POST",
-        .path = "/ingest",
-        .role = ROLE_UPLOAD,
-        .summary = "Stores a profile from one of Pyroscope's agents.",
-        .body = "pprof or folded stacks, alone or as the part `profile` of a form",
-        .parameters = {ingest_parameters},
-        .other_parameters = true,
-        .run = post_ingest,
-    },
-    {
-        .method = "POST",
-        .path = "/pyroscope/ingest",
-        .role = ROLE_UPLOAD,
-        .summary = "Stores a profile from one of Pyroscope's agents.",
-        .body = "pprof or folded stacks, alone or as the part `profile` of a form",
-        .parameters = {ingest_parameters},
-        .other_parameters = true,
-        .run = post_ingest,
-    },
+    INGEST("/ingest"),
+    INGEST("/pyroscope/ingest"),
     {
         .method = "POST",
         .path = "/push.v1.PusherService/Push",

@@ -8,11 +8,6 @@
 
 #define DEFAULT_LIMIT 200
 
-static json_t *reply_flow_id(uint64_t flow)
-{
-    return json_sprintf("%016" PRIx64, flow);
-}
-
 static void take_markers(const struct profile *profile, void *summary)
 {
     marker_summary_add(summary, profile);
@@ -172,23 +167,13 @@ static json_t *reply_graph(const struct flow_graph *graph, uint64_t flow)
     return answer;
 }
 
-static bool read_flow_id(const struct api_request *request, uint64_t *flow, GError **error)
-{
-    const char *text = request_text(request, "id") ?: "";
-    const char *digits = text + (g_ascii_strncasecmp(text, "0x", 2) == 0 ? 2 : 0);
-
-    return g_ascii_string_to_unsigned(digits, 16, 0, G_MAXUINT64, flow, NULL) ||
-           refuse(error, ERROR_BAD_INPUT, "a flow's id is 16 hexadecimal digits, not \"%.100s\"",
-                  text);
-}
-
 bool answer_flow(struct store *store, const struct api_request *request, struct api_reply *reply,
                  GError **error)
 {
     g_autoptr(Question) question = question_new(store, request, error);
     uint64_t first = 0;
 
-    if (!question || !read_flow_id(request, &first, error))
+    if (!question || !request_flow(request, "id", &first, error))
         return false;
 
     g_autoptr(FlowGraph) graph = flow_graph_new(first);

@@ -2,9 +2,7 @@
 #include "server/api/queries.h"
 
 #include "server/api/name_table.h"
-#include "server/api/reply.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #define DEFAULT_PROFILES 100
@@ -137,7 +135,7 @@ static void add_markers(json_t *threads, const struct profile *profile)
 
         json_array_append_new(
             json_object_get(markers[end->marker], end->out ? "flows_out" : "flows_in"),
-            json_sprintf("%016" PRIx64, end->flow));
+            reply_flow_id(end->flow));
     }
 }
 

@@ -1,6 +1,5 @@
 #include "server/api/queries.h"
 
-#include "server/api/reply.h"
 #include "server/profile/time_text.h"
 #include "server/query/label_values.h"
 #include "server/query/quality.h"
@@ -9,14 +8,6 @@
 #include <string.h>
 
 #define DEFAULT_LABEL_VALUES 1000
-
-json_t *reply_sum_head(const struct sum *sum)
-{
-    json_t *head = reply_head(sum->overview);
-
-    json_object_set_new(head, "total", json_integer(sum->total));
-    return head;
-}
 
 static json_t *reply_metrics(const struct overview *overview)
 {

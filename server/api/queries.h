@@ -2,6 +2,7 @@
 #ifndef FIELDPROF_API_QUERIES_H
 #define FIELDPROF_API_QUERIES_H
 
+#include "server/api/reply.h"
 #include "server/api/request.h"
 
 /* Each sets reply->json. */
@@ -14,8 +15,5 @@ answer answer_lines;
 answer answer_flamegraph;
 answer answer_profiles;
 answer answer_profile;
-
-/* reply_head() and the total. */
-json_t *reply_sum_head(const struct sum *sum);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "server/profile/time_text.h"
 
+#include <inttypes.h>
+
 json_t *reply_labels(const struct labels *labels)
 {
     json_t *object = json_object();
@@ -25,6 +27,11 @@ json_t *reply_profile_id(const struct profile_id *id)
     return json_string(profile_id_to_text(id, text));
 }
 
+json_t *reply_flow_id(uint64_t flow)
+{
+    return json_sprintf("%016" PRIx64, flow);
+}
+
 json_t *reply_counts(const GArray *counts)
 {
     json_t *object = json_object();
@@ -43,4 +50,12 @@ json_t *reply_head(const struct overview *overview)
 
     return json_pack("{ss ss sI so}", "metric", metric->name, "unit", metric->unit, "profiles",
                      (json_int_t)metric->profiles, "triggers", reply_counts(metric->triggers));
+}
+
+json_t *reply_sum_head(const struct sum *sum)
+{
+    json_t *head = reply_head(sum->overview);
+
+    json_object_set_new(head, "total", json_integer(sum->total));
+    return head;
 }

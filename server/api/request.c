@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#define BITS_PER_PREFIX 10
+
 const struct parameter selection_parameters[] = {
     {"q", "SELECTOR", "Label matchers, such as product=\"app\",thread!=io"},
     {"metric", "NAME",
@@ -38,6 +40,12 @@ const char *request_text(const struct api_request *request, const char *name)
     const char *text = g_hash_table_lookup(request->parameters, name);
 
     return text && *text ? text : NULL;
+}
+
+bool request_check_filled(const struct api_request *request, const char *name, GError **error)
+{
+    return request_text(request, name) || !g_hash_table_contains(request->parameters, name) ||
+           refuse(error, ERROR_BAD_INPUT, "%s is empty; give it a value, or leave it out", name);
 }
 
 bool request_choice(const struct api_request *request, const char *name, const char *const *choices,
@@ -108,6 +116,42 @@ bool request_time(const struct api_request *request, const char *name, int64_t *
     return false;
 }
 
+bool request_size(const struct api_request *request, const char *name, size_t *bytes,
+                  GError **error)
+{
+    static const char prefixes[] = "kmgt";
+    static const char *const endings[] = {"", "b", "ib", NULL};
+    const char *text = request_text(request, name);
+    char *end = NULL;
+
+    if (!text)
+        return true;
+
+    double number = g_ascii_strtod(text, &end);
+    g_autofree char *unit = g_strstrip(g_ascii_strdown(end, -1));
+    const char *prefix = *unit ? strchr(prefixes, *unit) : NULL;
+
+    if (prefix)
+        number = ldexp(number, BITS_PER_PREFIX * (int)(prefix - prefixes + 1));
+    if (end == text || !g_strv_contains(endings, prefix ? unit + 1 : unit) ||
+        !(number >= 0 && number < (double)G_MAXSSIZE))
+        return refuse(error, ERROR_BAD_INPUT, "%s takes a size such as 512M or 2G, not \"%.100s\"",
+                      name, text);
+    *bytes = (size_t)number;
+    return true;
+}
+
+bool request_flow(const struct api_request *request, const char *name, uint64_t *flow,
+                  GError **error)
+{
+    const char *text = request_text(request, name);
+    const char *digits = text && g_ascii_strncasecmp(text, "0x", 2) == 0 ? text + 2 : text;
+
+    return !text || g_ascii_string_to_unsigned(digits, 16, 0, G_MAXUINT64, flow, NULL) ||
+           refuse(error, ERROR_BAD_INPUT, "a flow's id is 16 hexadecimal digits, not \"%.100s\"",
+                  text);
+}
+
 bool request_limit(const struct api_request *request, size_t *limit, GError **error)
 {
     if (!request_count(request, "limit", limit, error))
@@ -117,18 +161,19 @@ bool request_limit(const struct api_request *request, size_t *limit, GError **er
     return true;
 }
 
-static bool read_range(const struct api_request *request, struct selection *selection,
-                       GError **error)
+bool request_range(const struct api_request *request, const char *from, const char *until,
+                   struct selection *selection, GError **error)
 {
+    int64_t from_ns = 0;
     int64_t until_ns = INT64_MAX;
 
-    if (!request_time(request, "from", &selection->from_ns, error) ||
-        !request_time(request, "until", &until_ns, error))
+    if (!request_time(request, from, &from_ns, error) ||
+        !request_time(request, until, &until_ns, error))
         return false;
-    if (request_text(request, "from") && selection->from_ns > until_ns)
-        return refuse(error, ERROR_BAD_INPUT, "from lies after until");
+    if (request_text(request, from) && from_ns > until_ns)
+        return refuse(error, ERROR_BAD_INPUT, "%s lies after %s", from, until);
     /* No profile starts before 1 ns, and an end of 0 would mean no end. */
-    selection->from_ns = MAX(selection->from_ns, 0);
+    selection->from_ns = MAX(from_ns, 0);
     selection->until_ns = until_ns == INT64_MAX ? 0 : MAX(until_ns, 1);
     return true;
 }
@@ -142,7 +187,7 @@ static bool read_selection(const struct api_request *request, struct question *q
     int scale = 0;
 
     selection->selector = question->selector = selector_parse(request_text(request, "q"), error);
-    if (!question->selector || !read_range(request, selection, error) ||
+    if (!question->selector || !request_range(request, "from", "until", selection, error) ||
         !request_choice(request, "scale", scales, &scale, error))
         return false;
     selection->scale_to_fleet = scale;

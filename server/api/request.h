@@ -15,6 +15,10 @@ extern const struct parameter limit_parameters[];
 /* NULL for a parameter that is missing or empty. */
 const char *request_text(const struct api_request *request, const char *name);
 
+/* Refuses a parameter that is there but empty, as an unset shell variable leaves it. For those
+ * whose absence would do harm. */
+bool request_check_filled(const struct api_request *request, const char *name, GError **error);
+
 /* Each leaves `value` alone for a parameter that is missing or empty. A switch that is there
  * without a value is on. */
 bool request_switch(const struct api_request *request, const char *name, bool *value,
@@ -25,10 +29,20 @@ bool request_number(const struct api_request *request, const char *name, double 
                     GError **error);
 bool request_time(const struct api_request *request, const char *name, int64_t *unix_ns,
                   GError **error);
+bool request_flow(const struct api_request *request, const char *name, uint64_t *flow,
+                  GError **error);
+
+/* The same for 4096, 512M, 1.5GB or 2GiB; all units are powers of 1024. */
+bool request_size(const struct api_request *request, const char *name, size_t *bytes,
+                  GError **error);
 
 /* The same for one of `choices`, which end with NULL. */
 bool request_choice(const struct api_request *request, const char *name, const char *const *choices,
                     int *choice, GError **error);
+
+/* Sets both ends of the selection's range from the parameters of these names. */
+bool request_range(const struct api_request *request, const char *from, const char *until,
+                   struct selection *selection, GError **error);
 
 /* `limit`, with 0 turned into SIZE_MAX. */
 bool request_limit(const struct api_request *request, size_t *limit, GError **error);

@@ -1,5 +1,4 @@
-#include "server/api/sql.h"
-
+/* The operations on users' SQL. */
 #include "server/api/json_text.h"
 #include "server/api/request.h"
 #include "server/store/sql_process.h"
@@ -11,14 +10,14 @@
 #define MAX_READER_SECONDS 60
 #define MAX_ADMIN_SECONDS 3600
 
-const struct parameter sql_parameters[] = {
+static const struct parameter sql_parameters[] = {
     {"limit", "N", "Leave out the rows after this many; 0, the default, gives all"},
     {"timeout", "SECONDS", "Give up after this long (default 15; at most 60 with a read token)"},
     {0},
 };
 
-bool answer_sql(struct store *store, const struct api_request *request, struct api_reply *reply,
-                GError **error)
+static bool answer_sql(struct store *store, const struct api_request *request,
+                       struct api_reply *reply, GError **error)
 {
     size_t longest = request->caller.roles & ROLE_ADMIN ? MAX_ADMIN_SECONDS : MAX_READER_SECONDS;
     size_t seconds = DEFAULT_SECONDS;
@@ -37,8 +36,8 @@ bool answer_sql(struct store *store, const struct api_request *request, struct a
     return reply->bytes;
 }
 
-bool describe_sql_schema(struct store *store, const struct api_request *request,
-                         struct api_reply *reply, GError **error)
+static bool describe_sql_schema(struct store *store, const struct api_request *request,
+                                struct api_reply *reply, GError **error)
 {
     g_autoptr(GBytes) statement =
         g_bytes_new_static(sql_schema_statement, strlen(sql_schema_statement));
@@ -62,3 +61,23 @@ bool describe_sql_schema(struct store *store, const struct api_request *request,
     reply->json = json_pack("{so}", "tables", tables);
     return true;
 }
+
+const struct operation sql_operations[] = {
+    {
+        .method = "POST",
+        .path = "sql",
+        .role = ROLE_READ,
+        .summary = "Run a SELECT on the profile data",
+        .body = "One statement, in SQLite's dialect",
+        .parameters = {sql_parameters},
+        .run = answer_sql,
+    },
+    {
+        .method = "GET",
+        .path = "sql/schema",
+        .role = ROLE_READ,
+        .summary = "The tables that SQL can read, and their columns",
+        .run = describe_sql_schema,
+    },
+    {0},
+};

@@ -152,8 +152,7 @@ static bool missing_symbols(struct store *store, const struct api_request *reque
                                         "self", (json_int_t)build->value.self, "total",
                                         (json_int_t)build->value.total));
     }
-    reply->json = reply_head(sum->overview);
-    json_object_set_new(reply->json, "total", json_integer(sum->total));
+    reply->json = reply_sum_head(sum);
     json_object_set_new(reply->json, "count", json_integer(builds->len));
     json_object_set(reply->json, "missing", rows);
     return true;

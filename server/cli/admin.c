@@ -86,7 +86,7 @@ static void show_sampling(struct invocation *invocation, const json_t *reply)
         add_limit_cell(table, limits, "hz");
         add_limit_cell(table, limits, "duty");
         add_limit_cell(table, limits, "fraction");
-        table_cell(table, "%s", json_is_true(json_object_get(limits, "paused")) ? "yes" : "no");
+        table_cell(table, "%s", member_is_true(limits, "paused") ? "yes" : "no");
     }
     table_finish(table, stdout);
 }

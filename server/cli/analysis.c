@@ -2,12 +2,8 @@
 
 #include "server/profile/function_name.h"
 
-#include <math.h>
-
 /* The rows that people get unless they give --limit. */
 #define SHORT_TABLE "20"
-/* Means of counts below this are shown with their fractions. */
-#define SMALL_COUNT 100
 
 void print_notes(const json_t *reply)
 {
@@ -15,20 +11,6 @@ void print_notes(const json_t *reply)
 
     for (size_t i = 0; i < json_array_size(notes); i++)
         print_line(stdout, "%s", json_string_value(json_array_get(notes, i)));
-}
-
-void print_rest(const json_t *reply, const char *count, const char *list)
-{
-    int64_t rest =
-        member_integer(reply, count) - (int64_t)json_array_size(json_object_get(reply, list));
-
-    if (rest > 0)
-        print_line(stdout, "and %s; --limit 0 shows all", readable_count(rest, "other").text);
-}
-
-bool member_is_true(const json_t *object, const char *name)
-{
-    return json_is_true(json_object_get(object, name));
 }
 
 void append_function(GString *text, const char *name)
@@ -40,12 +22,7 @@ void append_function(GString *text, const char *name)
 
 struct readable readable_member(const json_t *object, const char *name, const char *unit)
 {
-    double value = member_number(object, name);
-    struct readable readable = readable_value(value, unit);
-
-    if (g_str_equal(unit, UNIT_COUNT) && fabs(value) < SMALL_COUNT)
-        g_snprintf(readable.text, sizeof readable.text, "%.3g", value);
-    return readable;
+    return readable_value(member_number(object, name), unit);
 }
 
 struct readable readable_change(const json_t *object, const char *name, const char *unit)
@@ -60,8 +37,7 @@ struct readable readable_change(const json_t *object, const char *name, const ch
 
 static bool run_briefly(struct invocation *invocation, GError **error)
 {
-    if (!request_text(&invocation->given, "limit") && !invocation_switch(invocation, "json"))
-        parameters_set(invocation->given.parameters, "limit", SHORT_TABLE);
+    invocation_default_limit(invocation, SHORT_TABLE);
     return invocation_ask_and_show(invocation, error);
 }
 

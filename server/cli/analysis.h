@@ -16,11 +16,6 @@ void show_flow(struct invocation *invocation, const json_t *reply);
 /* Prints the reply's notes, a line each. */
 void print_notes(const json_t *reply);
 
-/* Says how many of the reply's `count` rows its list leaves out, if any. */
-void print_rest(const json_t *reply, const char *count, const char *list);
-
-bool member_is_true(const json_t *object, const char *name);
-
 /* Appends a function's name, or its outline if that is too long. */
 void append_function(GString *text, const char *name);
 

@@ -74,28 +74,19 @@ void client_close(struct client *client)
     g_free(client);
 }
 
-static void copy_parameter(void *name, void *value, void *parameters)
-{
-    parameters_set(parameters, name, value);
-}
-
 bool client_call(struct client *client, const struct call *call, struct api_reply *reply,
                  GError **error)
 {
     if (client->remote)
         return remote_call(client->remote, call, reply, error);
 
-    g_autoptr(GHashTable) parameters = parameters_new();
+    g_autoptr(GHashTable) parameters = parameters_copy(call->parameters);
     struct api_request request = {
         .caller.roles = ROLE_ALL,
         .parameters = parameters,
         .body = call->body,
         .content_type = call->content_type,
     };
-
-    if (call->parameters)
-        g_hash_table_foreach(call->parameters, copy_parameter, parameters);
-
     const struct operation *operation = api_find(call->method, call->path, parameters, error);
 
     return operation && api_run(operation, client->store, &request, reply, error);

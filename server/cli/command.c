@@ -1,6 +1,5 @@
 #include "server/cli/command.h"
 
-#include "server/api/size_text.h"
 #include "server/cli/client.h"
 #include "server/cli/options.h"
 #include "server/cli/output.h"
@@ -32,10 +31,10 @@ bool invocation_switch(const struct invocation *invocation, const char *name)
     return g_hash_table_contains(invocation->given.parameters, name);
 }
 
-bool invocation_size(const struct invocation *invocation, const char *name, size_t *bytes,
-                     GError **error)
+void invocation_default_limit(struct invocation *invocation, const char *rows)
 {
-    return request_size(&invocation->given, name, bytes, error);
+    if (!request_text(&invocation->given, "limit") && !invocation_switch(invocation, "json"))
+        parameters_set(invocation->given.parameters, "limit", rows);
 }
 
 bool invocation_labels(const struct invocation *invocation, struct labels *labels, GError **error)

@@ -71,10 +71,8 @@ const char *const *invocation_values(const struct invocation *invocation, const 
 /* Whether a switch is on. */
 bool invocation_switch(const struct invocation *invocation, const char *name);
 
-/* A size in bytes, written as 4096, 512M, 1.5GB or 2GiB; all units are powers of 1024. Leaves
- * `bytes` alone if the option was not given. */
-bool invocation_size(const struct invocation *invocation, const char *name, size_t *bytes,
-                     GError **error);
+/* A person gets a screenful; a program that asks for JSON gets the operation's own default. */
+void invocation_default_limit(struct invocation *invocation, const char *rows);
 
 /* --product, --version and the repeatable --label NAME=VALUE, and the labels that they give. */
 extern const struct parameter label_options[];

@@ -63,11 +63,6 @@ static GBytes *read_file(const char *path, GError **error)
     return NULL;
 }
 
-static void copy_parameter(void *name, void *value, void *parameters)
-{
-    parameters_set(parameters, name, value);
-}
-
 /* Only of the very file that ran. A rebuilt one may have the same inode, but is younger than the
  * profile. */
 static char *find_build_id(const char *path, uint64_t inode, void *profile_status)
@@ -98,9 +93,8 @@ static json_t *post_file(struct job *job, const char *path, struct stat *status,
     g_autofree char *id = g_strdup_printf("%016" PRIx64 "%016" PRIx64 "%s", hash.high64, hash.low64,
                                           job->identity->str);
     g_autoptr(GBytes) body = gperftools_add_build_ids(content, find_build_id, status);
-    g_autoptr(GHashTable) parameters = parameters_new();
+    g_autoptr(GHashTable) parameters = parameters_copy(job->parameters);
 
-    g_hash_table_foreach(job->parameters, copy_parameter, parameters);
     parameters_set(parameters, "id", id);
     return client_json(job->client, &(struct call){"POST", "profiles", parameters, body, NULL},
                        error);

@@ -168,3 +168,8 @@ double member_number(const json_t *object, const char *name)
 {
     return json_number_value(json_object_get(object, name));
 }
+
+bool member_is_true(const json_t *object, const char *name)
+{
+    return json_is_true(json_object_get(object, name));
+}

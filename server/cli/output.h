@@ -35,14 +35,18 @@ struct readable readable_share(double part, double whole);
 /* "1 profile", "2,000 profiles". */
 struct readable readable_count(int64_t count, const char *noun);
 
-/* A member of a reply; "" or 0 if it is missing. */
+/* A member of a reply; "", 0 or false if it is missing. */
 const char *member_text(const json_t *object, const char *name);
 int64_t member_integer(const json_t *object, const char *name);
 double member_number(const json_t *object, const char *name);
+bool member_is_true(const json_t *object, const char *name);
 
 /* The line that starts a query's output, from its metric, unit, total, profiles and triggers.
  * For an empty selection it says so and returns false. */
 bool print_head(FILE *stream, const json_t *reply);
+
+/* Says so if the reply's `list` has fewer rows than its member `count` gives. */
+void print_rest(const json_t *reply, const char *count, const char *list);
 
 /* The table of a `functions` reply. */
 void print_functions(FILE *stream, const json_t *reply);

@@ -11,23 +11,6 @@
 #define VALUES_PER_LABEL "5"
 #define TIME_TO_THE_SECOND 19 /* characters of RFC 3339 */
 
-/* A person gets a screenful; a program that asks for JSON gets the operation's own default. */
-static void default_limit(struct invocation *invocation, const char *rows)
-{
-    if (!invocation_switch(invocation, "limit") && !invocation_switch(invocation, "json"))
-        parameters_set(invocation->given.parameters, "limit", rows);
-}
-
-static void print_rest(const json_t *reply, const char *list, const char *noun)
-{
-    int64_t shown = (int64_t)json_array_size(json_object_get(reply, list));
-    int64_t count = member_integer(reply, "count");
-
-    if (count > shown)
-        print_line(stdout, "%" G_GINT64_FORMAT " of %s; -n 0 shows all.", shown,
-                   readable_count(count, noun).text);
-}
-
 static void print_lines(const json_t *reply)
 {
     json_t *lines = json_object_get(reply, "lines");
@@ -63,7 +46,7 @@ static void show_top(struct invocation *invocation, const json_t *reply)
         return;
     }
     print_functions(stdout, reply);
-    print_rest(reply, "functions", "function");
+    print_rest(reply, "count", "functions");
 }
 
 static bool run_top(struct invocation *invocation, GError **error)
@@ -73,7 +56,7 @@ static bool run_top(struct invocation *invocation, GError **error)
 
     if (!client)
         return false;
-    default_limit(invocation, TOP_ROWS);
+    invocation_default_limit(invocation, TOP_ROWS);
     if (function)
         parameters_set(invocation->given.parameters, "function", function);
 
@@ -108,8 +91,7 @@ static void show_summary(struct invocation *invocation, const json_t *reply)
     struct table *table = table_new("METRIC|>TOTAL|>PROFILES");
 
     json_object_foreach (json_object_get(reply, "metrics"), name, entry) {
-        table_cell(table, "%s%s", name,
-                   json_is_true(json_object_get(entry, "gauge")) ? " (mean)" : "");
+        table_cell(table, "%s%s", name, member_is_true(entry, "gauge") ? " (mean)" : "");
         table_cell(table, "%s",
                    readable_value(member_number(entry, "total"), member_text(entry, "unit")).text);
         table_cell(table, "%s", readable_value(member_number(entry, "profiles"), UNIT_COUNT).text);
@@ -156,12 +138,12 @@ static void show_profiles(struct invocation *invocation, const json_t *reply)
             table_cell(table, "%s", member_text(json_object_get(profile, "labels"), labels[j]));
     }
     table_finish(table, stdout);
-    print_rest(reply, "profiles", "profile");
+    print_rest(reply, "count", "profiles");
 }
 
 static bool run_profiles(struct invocation *invocation, GError **error)
 {
-    default_limit(invocation, PROFILE_ROWS);
+    invocation_default_limit(invocation, PROFILE_ROWS);
     return invocation_ask_and_show(invocation, error);
 }
 
@@ -179,12 +161,19 @@ static void show_values(struct invocation *invocation, const json_t *reply)
         table_cell(table, "%s", json_string_value(value));
     }
     table_finish(table, stdout);
-    print_rest(reply, "values", "value");
+    print_rest(reply, "count", "values");
 }
 
 static bool add_label_row(struct table *table, struct invocation *invocation, struct client *client,
                           const char *name, GError **error)
 {
+    /* Random ids tell a reader nothing, and counting them would read every profile. */
+    if (g_str_equal(name, "install") || g_str_equal(name, "run")) {
+        table_cell(table, "%s", name);
+        table_cell(table, "-");
+        table_cell(table, "(ids; `fieldprof labels %s` lists them)", name);
+        return true;
+    }
     parameters_set(invocation->given.parameters, "name", name);
 
     json_auto_t *reply = invocation_ask_client(invocation, client, "GET labels/{name}", error);
@@ -209,7 +198,7 @@ static bool print_labels(struct invocation *invocation, struct client *client, c
     json_t *name = NULL;
     size_t i = 0;
 
-    default_limit(invocation, VALUES_PER_LABEL);
+    invocation_default_limit(invocation, VALUES_PER_LABEL);
     json_array_foreach (json_object_get(reply, "labels"), i, name)
         succeeded =
             succeeded && add_label_row(table, invocation, client, json_string_value(name), error);
@@ -230,7 +219,7 @@ static bool run_labels(struct invocation *invocation, GError **error)
         name = NULL;
     }
     if (name)
-        default_limit(invocation, VALUE_ROWS);
+        invocation_default_limit(invocation, VALUE_ROWS);
 
     json_auto_t *reply =
         invocation_ask_client(invocation, client, name ? "GET labels/{name}" : "GET labels", error);

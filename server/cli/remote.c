@@ -134,7 +134,9 @@ static void set_route(CURL *handle, const struct remote *remote)
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
     curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(handle, CURLOPT_USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION);
-    curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "gzip");
+    /* Not by host name: a loopback address may be a tunnel's end. */
+    if (remote->socket_file < 0)
+        curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "gzip");
     if (remote->on_this_machine)
         curl_easy_setopt(handle, CURLOPT_NOPROXY, "*");
     if (remote->ca_file)

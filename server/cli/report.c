@@ -47,6 +47,15 @@ bool print_head(FILE *stream, const json_t *reply)
     return true;
 }
 
+void print_rest(const json_t *reply, const char *count, const char *list)
+{
+    size_t shown = json_array_size(json_object_get(reply, list));
+
+    if (member_integer(reply, count) > (int64_t)shown)
+        print_line(stdout, "%zu of %s %s; -n 0 shows all.", shown,
+                   readable_value(member_number(reply, count), UNIT_COUNT).text, list);
+}
+
 static void add_function_cell(struct table *table, const json_t *function)
 {
     g_autofree char *name = function_brief(member_text(function, "name"));

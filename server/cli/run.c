@@ -102,9 +102,9 @@ static void report(const struct invocation *invocation, const char *destination,
 
     if (!client || !run_deliver(client, folder, &delivery, &error)) {
         print_notice("%s", error->message);
-        print_notice(
-            "the profiles are kept in %s, and the next run to this destination delivers them",
-            folder->path);
+        print_notice("the profiles are kept in %s, and %s", folder->path,
+                     folder->temporary ? "`fieldprof import` can store them from there"
+                                       : "the next run to this destination delivers them");
         return;
     }
     deliver_earlier_runs(client, destination, quiet);

@@ -39,7 +39,7 @@ static struct run_folder *lock_folder(const char *path)
 
     struct run_folder *folder = g_new(struct run_folder, 1);
 
-    *folder = (struct run_folder){g_canonicalize_filename(path, NULL), lock};
+    *folder = (struct run_folder){g_canonicalize_filename(path, NULL), lock, false};
     return folder;
 }
 
@@ -69,8 +69,8 @@ struct run_folder *run_folder_new(const char *destination, GError **error)
     struct run_folder *folder = make_in(parent);
 
     /* As in a container with no home. */
-    if (!folder)
-        folder = make_in(g_get_tmp_dir());
+    if (!folder && (folder = make_in(g_get_tmp_dir())))
+        folder->temporary = true;
     if (!folder)
         set_error(error, ERROR_INTERNAL, "cannot make a folder in %s or %s: %s", parent,
                   g_get_tmp_dir(), g_strerror(errno));

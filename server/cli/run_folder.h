@@ -11,6 +11,7 @@
 struct run_folder {
     char *path;
     int lock;
+    bool temporary; /* there is no state folder, so later runs will not find it */
 };
 
 /* `destination` is a URL, or a database's absolute path. */

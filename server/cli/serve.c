@@ -1,6 +1,6 @@
 #include "server/cli/output.h"
-#include "server/cli/service.h"
 #include "server/cli/store_options.h"
+#include "server/cli/symbol_search.h"
 #include "server/cli/turn.h"
 #include "server/http/address.h"
 #include "server/http/server.h"
@@ -18,8 +18,6 @@
 #define REUSED_HEAP_BYTES (32 << 20)
 /* For the store and the like. */
 #define SPARE_DESCRIPTORS 256
-
-static const struct service *const services[] = {&symbol_service};
 
 static const struct parameter serve_options[] = {
     {"listen", "ADDRESS",
@@ -39,7 +37,7 @@ struct collector {
     struct server_options options;
     char *certificate;
     char *key;
-    void *states[G_N_ELEMENTS(services)];
+    struct searches *searches;
     struct server *server;
 };
 
@@ -108,7 +106,7 @@ static bool read_limits(const struct invocation *invocation, struct server_optio
     options->connections = DEFAULT_CONNECTIONS;
     options->queries = MAX(g_get_num_processors(), MIN_DEFAULT_QUERIES);
     options->log_requests = invocation_switch(invocation, "log_requests");
-    if (!invocation_size(invocation, "max_body", &options->max_body, error) ||
+    if (!request_size(&invocation->given, "max_body", &options->max_body, error) ||
         !request_count(&invocation->given, "connections", &options->connections, error) ||
         !request_count(&invocation->given, "queries", &options->queries, error) ||
         !request_count(&invocation->given, "timeout", &timeout_s, error))
@@ -172,20 +170,15 @@ static bool start_collector(const struct invocation *invocation, struct collecto
     options->listener = listen_on(address ? address : DEFAULT_LISTEN_ADDRESS, error);
     if (options->listener < 0 || !open_store(invocation, options, error))
         return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(services); i++)
-        if (services[i]->start &&
-            !services[i]->start(invocation, options->store, &collector->states[i], error))
-            return false;
-    collector->server = server_start(options, error);
+    collector->searches = searches_start(invocation, options->store, error);
+    collector->server = collector->searches ? server_start(options, error) : NULL;
     return collector->server;
 }
 
 static void stop_collector(struct collector *collector)
 {
     g_clear_pointer(&collector->server, server_stop);
-    for (size_t i = G_N_ELEMENTS(services); i-- > 0;)
-        if (collector->states[i])
-            services[i]->stop(collector->states[i]);
+    g_clear_pointer(&collector->searches, searches_end);
     g_clear_pointer(&collector->options.store, store_close);
     g_free(collector->certificate);
     g_free(collector->key);
@@ -231,7 +224,7 @@ const struct command serve_commands[] = {
                     "fieldprof serve --db /var/lib/fieldprof/fieldprof.db --listen :443 "
                     "--tls-cert chain.pem --tls-key key.pem",
         .options = {serve_options, serving_store_options, clickhouse_options,
-                    symbol_service_options},
+                    symbol_search_options},
         .run = run_serve,
     },
     {0},

@@ -75,7 +75,7 @@ static void show_rows(struct invocation *invocation, const json_t *reply)
                 add_row(table, json_array_get(rows, i));
         table_finish(table, stdout);
     }
-    if (json_is_true(json_object_get(reply, "truncated")))
+    if (member_is_true(reply, "truncated"))
         print_notice("there are more rows than --limit");
 }
 

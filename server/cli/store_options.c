@@ -42,8 +42,8 @@ bool invocation_store_options(const struct invocation *invocation, struct store_
     if (options->clickhouse_cluster && !*options->clickhouse)
         return refuse(error, ERROR_BAD_INPUT,
                       "--clickhouse-cluster needs --clickhouse, once for each server");
-    if (!invocation_size(invocation, "memory", &options->memory_budget, error) ||
-        !invocation_size(invocation, "retain_size", &options->retain_bytes, error) ||
+    if (!request_size(&invocation->given, "memory", &options->memory_budget, error) ||
+        !request_size(&invocation->given, "retain_size", &options->retain_bytes, error) ||
         (age && !duration_parse(age, &options->retain_ns, error)))
         return false;
     if (options->memory_budget && options->memory_budget < MIN_MEMORY_BUDGET)

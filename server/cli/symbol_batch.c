@@ -138,7 +138,7 @@ static bool send_build(const struct sending *sending, struct batch_build *build,
     json_auto_t *reply = post(sending->client, "symbols", body, &build->error);
 
     if (reply) {
-        build->outcome = json_is_true(json_object_get(reply, "stored")) ? BUILD_ADDED : BUILD_KNOWN;
+        build->outcome = member_is_true(reply, "stored") ? BUILD_ADDED : BUILD_KNOWN;
         build->rank = symbol_table_rank(table);
     } else if (build->error->code == ERROR_TOO_LARGE) {
         build->outcome = BUILD_FAILED;

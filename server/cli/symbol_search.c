@@ -1,7 +1,5 @@
-/* The collector's background search for the symbols of the builds that it sees. */
 #include "server/cli/symbol_search.h"
 
-#include "server/cli/service.h"
 #include "server/symbols/debuginfod.h"
 #include "server/symbols/isolate.h"
 
@@ -25,7 +23,7 @@
 
 const struct parameter debug_folder_options[] = {DEBUG_DIR_OPTION, {0}};
 
-const struct parameter symbol_service_options[] = {
+const struct parameter symbol_search_options[] = {
     DEBUG_DIR_OPTION,
     {"debuginfod", "URL", "Ask this debuginfod server for missing symbols; repeatable"},
     {0},
@@ -223,10 +221,8 @@ static void end_search(struct search *search)
     debuginfod_free(search->servers);
 }
 
-static void stop_searches(void *state)
+void searches_end(struct searches *searches)
 {
-    struct searches *searches = state;
-
     end_search(&searches->local);
     end_search(&searches->remote);
     g_free(searches);
@@ -240,8 +236,8 @@ static bool start_remote(struct search *search, const char *const *urls, GError 
     return search->servers && start_search(search, error);
 }
 
-static bool start_searches(const struct invocation *invocation, struct store *store, void **state,
-                           GError **error)
+struct searches *searches_start(const struct invocation *invocation, struct store *store,
+                                GError **error)
 {
     const char *const *urls = invocation_values(invocation, "debuginfod");
     const struct search idle = {
@@ -254,12 +250,8 @@ static bool start_searches(const struct invocation *invocation, struct store *st
     *searches = (struct searches){idle, idle};
     searches->local.folders = debug_folders(invocation, error);
     if (searches->local.folders && start_search(&searches->local, error) &&
-        (!*urls || start_remote(&searches->remote, urls, error))) {
-        *state = searches;
-        return true;
-    }
-    stop_searches(searches);
-    return false;
+        (!*urls || start_remote(&searches->remote, urls, error)))
+        return searches;
+    searches_end(searches);
+    return NULL;
 }
-
-const struct service symbol_service = {.start = start_searches, .stop = stop_searches};

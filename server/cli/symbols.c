@@ -201,9 +201,6 @@ static bool run_add(struct invocation *invocation, GError **error)
 static void show_missing(struct invocation *invocation, const json_t *reply)
 {
     const json_t *rows = json_object_get(reply, "missing");
-    const char *unit = member_text(reply, "unit");
-    double total = member_number(reply, "total");
-    int64_t left_out = member_integer(reply, "count") - (int64_t)json_array_size(rows);
     const json_t *row = NULL;
     size_t i = 0;
 
@@ -215,20 +212,17 @@ static void show_missing(struct invocation *invocation, const json_t *reply)
         return;
     }
 
-    struct table *table = table_new(">self|>share|>total|>share|build id|symbols|module");
+    struct table *table = table_new(">SELF|>%|>TOTAL|>%|BUILD ID|SYMBOLS|MODULE");
 
     json_array_foreach (rows, i, row) {
-        table_cell(table, "%s", readable_value(member_number(row, "self"), unit).text);
-        table_cell(table, "%s", readable_share(member_number(row, "self"), total).text);
-        table_cell(table, "%s", readable_value(member_number(row, "total"), unit).text);
-        table_cell(table, "%s", readable_share(member_number(row, "total"), total).text);
+        table_value_cells(table, member_number(row, "self"), reply);
+        table_value_cells(table, member_number(row, "total"), reply);
         table_cell(table, "%s", member_text(row, "build_id"));
         table_cell(table, "%s", member_text(row, "symbols"));
         table_cell(table, "%s", member_text(row, "module"));
     }
     table_finish(table, stdout);
-    if (left_out > 0)
-        print_line(stdout, "%s more; --limit 0 lists all.", readable_count(left_out, "build").text);
+    print_rest(reply, "count", "missing");
 }
 
 const struct command symbol_commands[] = {
@@ -254,8 +248,8 @@ const struct command symbol_commands[] = {
         .name = "symbols missing",
         .arguments = "[SELECTOR]",
         .summary = "List the builds that lack symbols, by how much time they hide",
-        .description = "Self is the time spent at a build's unnamed addresses, and total is that "
-                       "of all stacks which hold one. The column \"symbols\" says what the "
+        .description = "SELF is the time spent at a build's unnamed addresses, and TOTAL is that "
+                       "of all stacks which hold one. The column SYMBOLS says what the "
                        "collector has for the build now.",
         .examples = "fieldprof symbols missing product=editor --from now-7d",
         .operation = "GET symbols/missing",

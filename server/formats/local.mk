@@ -1,11 +1,4 @@
 libserver_a_SOURCES += \
-	server/api/export.c server/api/export.h \
-	server/api/multipart.c server/api/multipart.h \
-	server/api/pyroscope.h \
-	server/api/pyroscope_ingest.c \
-	server/api/pyroscope_push.c \
-	server/api/upload.c server/api/upload.h \
-	server/cli/import.c server/cli/import.h \
 	server/formats/arena.c server/formats/arena.h \
 	server/formats/compression.c server/formats/compression.h \
 	server/formats/cpuprofile.h \

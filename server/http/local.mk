@@ -1,9 +1,4 @@
 libserver_a_SOURCES += \
-	server/api/json_text.c server/api/json_text.h \
-	server/api/openapi.c server/api/openapi.h \
-	server/api/size_text.c server/api/size_text.h \
-	server/api/sql.c server/api/sql.h \
-	server/api/token.c server/api/token.h \
 	server/http/address.c server/http/address.h \
 	server/http/body.c server/http/body.h \
 	server/http/exchange.c server/http/exchange.h \

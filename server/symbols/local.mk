@@ -1,6 +1,4 @@
 libserver_a_SOURCES += \
-	server/cli/symbol_batch.c server/cli/symbol_batch.h \
-	server/cli/symbol_search.c server/cli/symbol_search.h \
 	server/query/missing.c server/query/missing.h \
 	server/symbols/builder.c server/symbols/builder.h \
 	server/symbols/convert.c server/symbols/convert.h \
@@ -20,5 +18,4 @@ libserver_a_SOURCES += \
 	server/symbols/sources.c server/symbols/sources.h \
 	server/symbols/spans.c server/symbols/spans.h \
 	server/symbols/table.c server/symbols/table.h \
-	server/symbols/workers.c server/symbols/workers.h \
-	server/cli/symbols.h
+	server/symbols/workers.c server/symbols/workers.h

@@ -23,7 +23,7 @@ static json_t *describe_tree(const struct sum *sum, const char *title)
         json_array_append_new(frames, json_integer(root ? 0 : tree->nodes[node].frame));
         json_array_append_new(selves, json_integer(sum->self[node]));
     }
-    return json_pack("{s:s?, s:s, s:s, s:b, s:I, s:o, s:{s:o, s:o, s:o}}", "title", title, "metric",
+    return json_pack("{s:s, s:s, s:s, s:b, s:I, s:o, s:{s:o, s:o, s:o}}", "title", title, "metric",
                      metric->name, "unit", metric->unit, "gauge", metric->gauge, "profiles",
                      (json_int_t)metric->profiles, "names", names, "nodes", "parent", parents,
                      "name", frames, "self", selves);

@@ -6,7 +6,7 @@
 
 #define REPORT_CONTENT_TYPE "text/html; charset=utf-8"
 
-/* Appends the page to `out`. The title is any UTF-8, such as the selector, or NULL. Any thread. */
+/* Appends the page to `out`. The title is any UTF-8, such as the selector. Any thread. */
 void report_write(GString *out, const struct sum *sum, const char *title);
 
 #endif

@@ -251,6 +251,7 @@ START_TEST(the_gate_fails_only_for_a_large_significant_regression)
     expect_command(0, "No significant change", "fieldprof diff version=1 version=3");
     assert_member(ask("diff version=1 version=4"), "total/significant", "false");
     expect_command(1, "takes a percentage", "fieldprof " DIFF " --fail-over lots");
+    expect_command(1, "fail_over is empty", "fieldprof " DIFF " --fail-over ''");
 }
 END_TEST
 

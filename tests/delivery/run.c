@@ -133,6 +133,19 @@ START_TEST(an_offline_profile_arrives_later_and_counts_once)
 }
 END_TEST
 
+START_TEST(a_run_with_no_state_folder_says_how_to_deliver_it)
+{
+    g_autofree char *url = url_of_a_stopped_collector();
+    g_autoptr(Outcome) offline = shell("XDG_STATE_HOME=/dev/null/none TMPDIR=$PWD fieldprof run "
+                                       "--url %s --version offline -- " KNOWN_SHARES " 20",
+                                       url);
+
+    ck_assert_ptr_nonnull(strstr(offline->err, "`fieldprof import` can store them"));
+    shell_ok("fieldprof import run-*/*/");
+    ck_assert_double_eq(profiles_in("version=offline"), 1);
+}
+END_TEST
+
 START_TEST(a_run_whose_destination_is_down_is_delivered_by_the_next)
 {
     g_autofree char *url = url_of_a_stopped_collector();
@@ -236,6 +249,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, known_shares_agree_by_rest_command_line_and_sql);
     tcase_add_test(tests, an_offline_profile_arrives_later_and_counts_once);
     tcase_add_test(tests, a_run_whose_destination_is_down_is_delivered_by_the_next);
+    tcase_add_test(tests, a_run_with_no_state_folder_says_how_to_deliver_it);
     tcase_add_loop_test(tests, exits_as_the_program_did, 0, G_N_ELEMENTS(endings));
     tcase_add_test(tests, leaves_the_programs_streams_and_descriptors_alone);
     tcase_add_test(tests, labels_and_waits_for_children_that_outlive_the_program);

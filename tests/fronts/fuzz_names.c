@@ -1,6 +1,6 @@
 /* Names of versions and of functions, and sizes. An input is up to three of them, a line each. */
 #include "server/analysis/version_order.h"
-#include "server/api/size_text.h"
+#include "server/api/request.h"
 #include "server/profile/function_name.h"
 
 #include <string.h>

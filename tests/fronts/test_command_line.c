@@ -1,4 +1,4 @@
-#include "server/api/size_text.h"
+#include "server/api/request.h"
 #include "server/cli/options.h"
 #include "tests/fronts/support.h"
 
@@ -52,7 +52,7 @@ END_TEST
 
 START_TEST(queries_print_tables)
 {
-    G_GNUC_UNUSED g_autoptr(Collector) collector = start_with_profiles("");
+    g_autoptr(Collector) collector = start_with_profiles("");
 
     expect_command(0,
                    "samples: 10 in 1 profile\n\n"
@@ -75,7 +75,36 @@ START_TEST(queries_print_tables)
     expect_command(0, "No samples are in nothing", "fieldprof top --lines nothing");
     expect_command(0, "No profiles match", "fieldprof top product=game");
     expect_command(0, "version       2  1.0, 2+ &x", "fieldprof labels product=editor");
+    expect(post(collector, "profiles?install=a1", FOLDED), 200, "stored");
+    expect_command(0, "install       -  (ids;", "fieldprof labels");
+    expect_command(0, "1  a1", "fieldprof labels install");
     expect_command(0, "30 samples  editor   2+ &x", "fieldprof profiles");
+}
+END_TEST
+
+START_TEST(an_unset_variable_widens_no_deletion)
+{
+    g_autoptr(Collector) collector = start_with_profiles("");
+
+    expect_command(1, "until is empty", "fieldprof delete product=editor --until ''");
+    expect_command(1, "profile is empty", "fieldprof delete product=editor --profile ''");
+    expect_command(1, "q is empty", "fieldprof delete '' --until now");
+    expect_command(1, "gives install no value", "fieldprof delete install=");
+    expect_command(1, "gives version no value", "fieldprof delete product=editor,version!=");
+    ck_assert_int_eq(stored_profiles(collector), 2);
+    expect_command(0, "Deleted 2", "fieldprof delete 'install=\"\"'");
+}
+END_TEST
+
+START_TEST(gauges_are_exported_as_their_mean_or_refused_for_what_they_are)
+{
+    g_autoptr(Collector) collector = collector_start("");
+
+    shell_ok("for size in 5 7; do " CURL "--fail -d \"main $size\" "
+             "'%s/ingest?name=app.inuse_space&units=bytes'; done",
+             collector->url);
+    expect_command(0, "main 6", "fieldprof export --format folded");
+    expect_command(1, "cpu, blocked or idle", "fieldprof export --format fieldprof");
 }
 END_TEST
 
@@ -229,6 +258,8 @@ Suite *test_suite(void)
 
     tcase_add_test(tests, a_query_prints_the_same_by_file_socket_and_url);
     tcase_add_test(tests, queries_print_tables);
+    tcase_add_test(tests, an_unset_variable_widens_no_deletion);
+    tcase_add_test(tests, gauges_are_exported_as_their_mean_or_refused_for_what_they_are);
     tcase_add_test(tests, names_cannot_drive_the_terminal);
     tcase_add_test(tests, a_mistaken_command_line_is_explained);
     tcase_add_test(tests, writers_wait_their_turn_and_outlive_a_dead_collector);
