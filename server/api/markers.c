@@ -44,13 +44,12 @@ static json_t *reply_marker_row(const struct marker_row *row)
     return object;
 }
 
-static json_t *reply_markers(const struct marker_summary *summary, size_t limit)
+static json_t *reply_markers(const struct marker_summary *summary, size_t profiles, size_t limit)
 {
     json_t *rows = json_array();
-    json_t *answer =
-        answer_start(json_pack("{ss sI si}", "unit", UNIT_TIME, "profiles",
-                               (json_int_t)summary->profiles, "count", (int)summary->rows->len),
-                     summary->rows->len > 0);
+    json_t *answer = answer_start(json_pack("{ss sI si}", "unit", UNIT_TIME, "profiles",
+                                            (json_int_t)profiles, "count", (int)summary->rows->len),
+                                  summary->rows->len > 0);
 
     if (summary->rows->len == 0)
         answer_note(answer, "Not enough data: no selected profile has markers.");
@@ -74,14 +73,16 @@ bool answer_markers(struct store *store, const struct api_request *request, stru
 {
     g_autoptr(Question) question = question_new(store, request, error);
     g_autoptr(MarkerSummary) summary = marker_summary_new();
-    struct reading reading = {PARTS_MARKERS, NULL, take_markers, summary};
+    struct reading reading = {PARTS_MARKERS_OR_SKIP, NULL, take_markers, summary};
+    size_t profiles = 0;
     size_t limit = DEFAULT_LIMIT;
 
     if (!question || !request_limit(request, &limit, error) ||
+        !query_count(question->snapshot, &question->selection, &profiles, error) ||
         !read_profiles_of(question->snapshot, &question->selection, &reading, error))
         return false;
     marker_summary_finish(summary);
-    reply->json = reply_markers(summary, limit);
+    reply->json = reply_markers(summary, profiles, limit);
     return true;
 }
 

@@ -93,9 +93,9 @@ GArray *query_label_names(struct snapshot *snapshot, const struct selection *sel
     struct visit visit = {
         .latest = IDENTITY_PROBES, .on_profile = list_identity_names, .context = &listing};
 
-    return finish(&listing,
-                  snapshot_tally(snapshot, selection, WHOLE_RANGE, list_names, &listing, error) &&
-                      snapshot_visit(snapshot, selection, &visit, error));
+    return finish(&listing, snapshot_tally(snapshot, selection, WHOLE_RANGE, EVERY_LABEL,
+                                           list_names, &listing, error) &&
+                                snapshot_visit(snapshot, selection, &visit, error));
 }
 
 GArray *query_label_values(struct snapshot *snapshot, const struct selection *selection,
@@ -106,5 +106,5 @@ GArray *query_label_values(struct snapshot *snapshot, const struct selection *se
 
     return finish(&listing, is_identity(name) ? snapshot_visit(snapshot, selection, &visit, error)
                                               : snapshot_tally(snapshot, selection, WHOLE_RANGE,
-                                                               list_values, &listing, error));
+                                                               name, list_values, &listing, error));
 }

@@ -184,7 +184,8 @@ struct overview *query_overview(struct snapshot *snapshot, const struct selectio
     every_metric.metric = NULL;
     overview->metrics = g_ptr_array_new_with_free_func(metric_sums_free);
 
-    bool gathered = snapshot_tally(snapshot, &every_metric, WHOLE_RANGE, gather, &gathering, error);
+    bool gathered =
+        snapshot_tally(snapshot, &every_metric, WHOLE_RANGE, "trigger", gather, &gathering, error);
 
     id_index_clear(&gathering.index);
     overview->losses = counter_finish(gathering.losses);
@@ -216,5 +217,5 @@ bool query_count(struct snapshot *snapshot, const struct selection *selection, s
                  GError **error)
 {
     *count = 0;
-    return snapshot_tally(snapshot, selection, WHOLE_RANGE, count_profiles, count, error);
+    return snapshot_tally(snapshot, selection, WHOLE_RANGE, NO_LABEL, count_profiles, count, error);
 }

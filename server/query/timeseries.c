@@ -23,7 +23,7 @@ static bool measure_span(struct snapshot *snapshot, const struct selection *sele
                          int64_t step_ns, int64_t *span_ns, GError **error)
 {
     struct extent extent = {INT64_MAX, 0};
-    bool measured = snapshot_tally(snapshot, selection, step_ns, widen, &extent, error);
+    bool measured = snapshot_tally(snapshot, selection, step_ns, NO_LABEL, widen, &extent, error);
 
     *span_ns = MAX(extent.last_ns - extent.first_ns, 0);
     return measured;
@@ -144,7 +144,7 @@ GArray *query_timeseries(struct snapshot *snapshot, const struct selection *sele
     of_metric.metric = metric->name;
 
     bool read =
-        snapshot_tally(snapshot, &of_metric, step_ns, add_tally, &series, error) &&
+        snapshot_tally(snapshot, &of_metric, step_ns, NO_LABEL, add_tally, &series, error) &&
         (points->len <= MAX_POINTS ||
          refuse(error, ERROR_BAD_INPUT, "that step gives more than %d points", MAX_POINTS)) &&
         (!function ||

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #define BUSY_TIMEOUT_MS 5000
+/* Starting a statement again costs about as much as passing this many rows. */
+#define MAX_STEPS_TO_SEEK 4
 
 void database_fail(struct database *database, GError *error)
 {
@@ -124,6 +126,21 @@ bool database_next(struct database *database, sqlite3_stmt *rows)
 
     note_result(database, result);
     return result == SQLITE_ROW;
+}
+
+sqlite3_stmt *database_seek(struct database *database, const char *sql, int64_t id)
+{
+    sqlite3_stmt *rows = g_hash_table_lookup(database->statements, sql);
+    int64_t at = sqlite3_data_count(rows) ? sqlite3_column_int64(rows, 0) : INT64_MAX;
+
+    if (at >= id || id - at > MAX_STEPS_TO_SEEK)
+        rows = database_query(database, sql, SQL_INTEGER(id));
+    while (database_next(database, rows)) {
+        at = sqlite3_column_int64(rows, 0);
+        if (at >= id)
+            return at == id ? rows : NULL;
+    }
+    return NULL;
 }
 
 int64_t database_first_integer(struct database *database, sqlite3_stmt *rows)

@@ -34,6 +34,11 @@ struct blob {
     size_t size;
 };
 
+static inline struct blob blob_of(const GString *bytes)
+{
+    return (struct blob){bytes->str, bytes->len};
+}
+
 enum argument_type {
     ARGUMENT_END,
     ARGUMENT_INTEGER,
@@ -73,6 +78,11 @@ sqlite3_stmt *database_start(struct database *database, const char *sql,
 
 /* Moves to the next row, if there is one. */
 bool database_next(struct database *database, sqlite3_stmt *rows);
+
+/* Moves a statement of the form "SELECT id, ... WHERE id >= ? ORDER BY id" to the row with this id,
+ * and returns it, or NULL if there is no such row. Much quicker than a query for each, where ids
+ * ascend closely. Not for a transaction that writes. */
+sqlite3_stmt *database_seek(struct database *database, const char *sql, int64_t id);
 
 #define database_run(database, ...) database_next(database, database_query(database, __VA_ARGS__))
 

@@ -157,18 +157,18 @@ static void free_decompressor(void *context)
     ZSTD_freeDCtx(context);
 }
 
-void compress_bytes(GString *out, const GString *bytes)
+void compress_bytes(GString *out, struct blob bytes)
 {
     static GPrivate compressor = G_PRIVATE_INIT(free_compressor);
 
-    g_string_set_size(out, bytes->len ? ZSTD_compressBound(bytes->len) : 0);
-    if (!bytes->len)
+    g_string_set_size(out, bytes.size ? ZSTD_compressBound(bytes.size) : 0);
+    if (!bytes.size)
         return;
     if (!g_private_get(&compressor))
         g_private_set(&compressor, ZSTD_createCCtx());
 
-    size_t size = ZSTD_compressCCtx(g_private_get(&compressor), out->str, out->len, bytes->str,
-                                    bytes->len, COMPRESSION_LEVEL);
+    size_t size = ZSTD_compressCCtx(g_private_get(&compressor), out->str, out->len, bytes.data,
+                                    bytes.size, COMPRESSION_LEVEL);
 
     if (ZSTD_isError(size))
         g_error("compressing: %s", ZSTD_getErrorName(size));

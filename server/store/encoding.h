@@ -41,7 +41,7 @@ void put_column(GString *bytes, const int64_t *values, size_t count);
 int64_t common_divisor(const int64_t *values, size_t count);
 
 /* Replace the content of `out`. No bytes compress to no bytes. */
-void compress_bytes(GString *out, const GString *bytes);
+void compress_bytes(GString *out, struct blob bytes);
 bool decompress_bytes(GString *out, struct blob compressed);
 
 /* Reading past the end gives zeros and sets `broken`, so one check at the end is enough. */

@@ -1,5 +1,7 @@
 #include "server/store/filter.h"
 
+#include "server/store/identity.h"
+
 #include <string.h>
 
 void filter_init(struct filter *filter, struct database *database,
@@ -55,17 +57,28 @@ bool filter_profile(struct filter *filter, uint32_t label_set, uint32_t shape_ro
     return shape->cell_count == 0 && filter->passing == filter->all_matchers;
 }
 
-bool filter_row(struct filter *filter, sqlite3_stmt *row)
+sqlite3_stmt *filter_head(struct filter *filter, int64_t id)
 {
-    if (!database_next(filter->catalog.database, row))
-        return false;
+    sqlite3_stmt *head = database_seek(
+        filter->catalog.database,
+        "SELECT id, start_ns, label_set, shape, totals, install, run, public_id, duration_ns, "
+        "startup_ns, directory FROM profile_heads WHERE id >= ? ORDER BY id",
+        id);
+    char install[PROFILE_ID_TEXT_SIZE];
+    char run[PROFILE_ID_TEXT_SIZE];
 
-    int64_t start_ns = sqlite3_column_int64(row, 0);
+    if (!head)
+        return NULL;
 
-    return start_ns >= filter->selection->from_ns && start_ns < filter->until_ns &&
-           filter_profile(filter, sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2),
-                          filter->install_matchers ? column_text(row, 3) : "",
-                          filter->run_matchers ? column_text(row, 4) : "");
+    int64_t start_ns = sqlite3_column_int64(head, HEAD_START);
+    bool selected =
+        start_ns >= filter->selection->from_ns && start_ns < filter->until_ns &&
+        filter_profile(filter, sqlite3_column_int64(head, HEAD_LABEL_SET),
+                       sqlite3_column_int64(head, HEAD_SHAPE),
+                       filter->install_matchers ? column_identity(head, HEAD_INSTALL, install) : "",
+                       filter->run_matchers ? column_identity(head, HEAD_RUN, run) : "");
+
+    return selected ? head : NULL;
 }
 
 bool filter_check(struct filter *filter, GError **error)

@@ -47,12 +47,22 @@ static inline bool filter_cell(const struct filter *filter, size_t index)
     return cell->metric && cell->metric->selected && filter_labels(filter, cell->labels);
 }
 
-/* The columns that filter_row() reads, which a statement must start with. */
-#define FILTER_COLUMNS "start_ns, label_set, shape, install, run"
-#define FILTER_COLUMN_COUNT 5
+enum head_column {
+    HEAD_ID,
+    HEAD_START,
+    HEAD_LABEL_SET,
+    HEAD_SHAPE,
+    HEAD_TOTALS,
+    HEAD_INSTALL,
+    HEAD_RUN,
+    HEAD_PUBLIC_ID,
+    HEAD_DURATION,
+    HEAD_STARTUP,
+    HEAD_DIRECTORY,
+};
 
-/* Moves to a row of profile_heads, and says whether it is there and selected. */
-bool filter_row(struct filter *filter, sqlite3_stmt *row);
+/* The profile's row of profile_heads, or NULL if it is missing or not selected. */
+sqlite3_stmt *filter_head(struct filter *filter, int64_t id);
 
 /* Whether all went well, in the database and in the selector. */
 bool filter_check(struct filter *filter, GError **error);

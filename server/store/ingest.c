@@ -1,5 +1,6 @@
 #include "server/store/ingest.h"
 
+#include "server/store/identity.h"
 #include "server/store/intern.h"
 #include "server/store/intern_stacks.h"
 #include "server/store/marker_record.h"
@@ -29,7 +30,7 @@ static void arrival_init(struct arrival *arrival, const struct profile *profile,
     labels_set(&arrival->shared_labels, "run", NULL);
     record_put_times(times, profile);
     arrival->times = g_string_new(NULL);
-    compress_bytes(arrival->times, times);
+    compress_bytes(arrival->times, blob_of(times));
 }
 
 static void arrival_clear(struct arrival *arrival)
@@ -59,6 +60,8 @@ static int64_t insert_head(struct transaction *transaction, const struct arrival
     uint32_t product = intern_name(transaction, labels_get(&profile->labels, "product"));
     g_autoptr(GString) directory = g_string_new(NULL);
     struct profile_shape shape;
+    struct profile_id install;
+    struct profile_id run;
 
     profile_shape_init(&shape, transaction, profile);
     record_put_directory(directory, profile, &shape);
@@ -67,10 +70,11 @@ static int64_t insert_head(struct transaction *transaction, const struct arrival
         transaction->database,
         "INSERT INTO profile_heads VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?)",
         SQL_INTEGER(profile->start_ns), SQL_INTEGER(label_set), SQL_INTEGER(shape.row),
-        SQL_BYTES(shape.totals), SQL_TEXT(labels_get(&profile->labels, "install")),
-        SQL_TEXT(labels_get(&profile->labels, "run")), SQL_BLOB(&profile->id, sizeof profile->id),
-        SQL_INTEGER(product), SQL_INTEGER(series_quota), SQL_INTEGER(profile->duration_ns),
-        SQL_INTEGER(profile->startup_ns), SQL_BYTES(directory));
+        SQL_BYTES(shape.totals),
+        identity_argument(labels_get(&profile->labels, "install"), &install),
+        identity_argument(labels_get(&profile->labels, "run"), &run),
+        SQL_BLOB(&profile->id, sizeof profile->id), SQL_INTEGER(product), SQL_INTEGER(series_quota),
+        SQL_INTEGER(profile->duration_ns), SQL_INTEGER(profile->startup_ns), SQL_BYTES(directory));
 
     profile_shape_clear(&shape);
     return row;
@@ -86,7 +90,7 @@ static void insert_body(struct transaction *transaction, const struct arrival *a
 
     record_put_samples(samples, &arrival->content, stacks);
     marker_record_put(markers, &arrival->content, stacks);
-    compress_bytes(compressed_markers, markers);
+    compress_bytes(compressed_markers, blob_of(markers));
     database_run(transaction->database, "INSERT INTO profile_bodies VALUES (?, ?, ?, ?)",
                  SQL_INTEGER(row), SQL_BYTES(samples), SQL_BYTES(arrival->times),
                  SQL_BYTES(compressed_markers));

@@ -111,9 +111,10 @@ static void check_rollups(struct inspection *inspection)
         *(day == ALL_TIME ? &inspection->rolled.all_time : &inspection->rolled.by_day) +=
             fingerprint(day, vector.stacks, vector.values, vector.count);
     }
-    inspection->rolled.profiles =
-        database_integer(database, "SELECT iif(total(iif(day < 0, profiles, -profiles)), -1, "
-                                   "total(profiles) / 2) FROM census");
+    /* The census counts each profile four times. */
+    inspection->rolled.profiles = database_integer(
+        database, "SELECT iif(count(*) = 4 AND min(n) = max(n), min(n), -count(*)) FROM "
+                  "(SELECT sum(profiles) AS n FROM census GROUP BY coarse, day < 0)");
     note_failure(inspection);
     if (memcmp(&inspection->stored, &inspection->rolled, sizeof inspection->stored) != 0)
         g_ptr_array_add(

@@ -1,17 +1,8 @@
 #include "server/store/load_profile.h"
 
+#include "server/store/identity.h"
 #include "server/store/marker_record.h"
 #include "server/store/record.h"
-
-enum head_column {
-    COLUMN_INSTALL = 3,
-    COLUMN_RUN,
-    COLUMN_PUBLIC_ID,
-    COLUMN_DURATION,
-    COLUMN_STARTUP,
-    COLUMN_TOTALS,
-    COLUMN_DIRECTORY,
-};
 
 struct loading {
     struct filter *filter;
@@ -23,25 +14,70 @@ struct loading {
     struct cursor times;
 };
 
-static void load_head(struct loading *loading, sqlite3_stmt *head)
+/* Fills the profile's plain members. */
+static void load_numbers(struct profile *profile, sqlite3_stmt *head)
+{
+    struct blob id = column_blob(head, HEAD_PUBLIC_ID);
+    struct directory directory;
+
+    directory_read_start(&directory, column_blob(head, HEAD_DIRECTORY));
+    memcpy(&profile->id, id.data, MIN(id.size, sizeof profile->id));
+    profile->start_ns = sqlite3_column_int64(head, HEAD_START);
+    profile->duration_ns = sqlite3_column_int64(head, HEAD_DURATION);
+    profile->startup_ns = sqlite3_column_int64(head, HEAD_STARTUP);
+    profile->period_ns = directory.period_ns;
+    profile->probability = directory.probability;
+    profile->whole_run = directory.whole_run;
+    profile->clock_id = directory.clock_id;
+    profile->start_clock_ns = directory.start_clock_ns;
+}
+
+/* The shared labels with the profile's own two, in order. Only `items` is the caller's to free. */
+static struct labels borrow_labels(const struct labels *shared, const char *install,
+                                   const char *run)
+{
+    const struct label own[] = {{"install", (char *)install}, {"run", (char *)run}};
+    struct labels all = {g_new(struct label, shared->count + G_N_ELEMENTS(own)), 0};
+    size_t taken = 0;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(own); i++) {
+        while (taken < shared->count && strcmp(shared->items[taken].name, own[i].name) < 0)
+            all.items[all.count++] = shared->items[taken++];
+        if (*own[i].value)
+            all.items[all.count++] = own[i];
+    }
+    while (taken < shared->count)
+        all.items[all.count++] = shared->items[taken++];
+    return all;
+}
+
+/* NULL if the visit doesn't want it. Many heads are not wanted, so they are not copied first. */
+static struct profile *start_profile(const struct filter *filter, sqlite3_stmt *head,
+                                     const struct visit *visit, struct call_tree *tree)
+{
+    char install[PROFILE_ID_TEXT_SIZE];
+    char run[PROFILE_ID_TEXT_SIZE];
+    struct profile glimpse = {.labels = borrow_labels(&filter->labels->labels,
+                                                      column_identity(head, HEAD_INSTALL, install),
+                                                      column_identity(head, HEAD_RUN, run))};
+    struct profile *profile = NULL;
+
+    load_numbers(&glimpse, head);
+    if (!visit->wants || visit->wants(&glimpse, visit->context)) {
+        profile = profile_new(tree);
+        load_numbers(profile, head);
+        labels_merge(&profile->labels, &glimpse.labels);
+    }
+    g_free(glimpse.labels.items);
+    return profile;
+}
+
+static void load_metrics_and_losses(struct loading *loading, sqlite3_stmt *head)
 {
     struct profile *profile = loading->profile;
     const struct known_shape *shape = loading->filter->shape;
-    struct blob id = column_blob(head, COLUMN_PUBLIC_ID);
-    struct cursor totals = cursor_over(column_blob(head, COLUMN_TOTALS));
+    struct cursor totals = cursor_over(column_blob(head, HEAD_TOTALS));
 
-    memcpy(&profile->id, id.data, MIN(id.size, sizeof profile->id));
-    profile->start_ns = sqlite3_column_int64(head, 0);
-    profile->duration_ns = sqlite3_column_int64(head, COLUMN_DURATION);
-    profile->startup_ns = sqlite3_column_int64(head, COLUMN_STARTUP);
-    profile->period_ns = loading->directory.period_ns;
-    profile->probability = loading->directory.probability;
-    profile->whole_run = loading->directory.whole_run;
-    profile->clock_id = loading->directory.clock_id;
-    profile->start_clock_ns = loading->directory.start_clock_ns;
-    labels_merge(&profile->labels, &loading->filter->labels->labels);
-    labels_set(&profile->labels, "install", column_text(head, COLUMN_INSTALL));
-    labels_set(&profile->labels, "run", column_text(head, COLUMN_RUN));
     for (size_t i = 0; i < shape->metric_count; i++)
         if (shape->metrics[i]->selected)
             profile_metric(profile, &shape->metrics[i]->metric);
@@ -141,18 +177,15 @@ static bool load_body(struct loading *loading, int64_t id)
     g_autoptr(GString) markers = g_string_new(NULL);
 
     if (loading->parts) {
-        sqlite3_stmt *body = database_query(
-            database,
-            "SELECT iif(?2, samples, NULL), iif(?3, times, NULL), iif(?4, markers, NULL) "
-            "FROM profile_bodies WHERE id = ?1",
-            SQL_INTEGER(id), SQL_INTEGER(loading->parts & PARTS_SAMPLES),
-            SQL_INTEGER(loading->parts & PARTS_TIMES), SQL_INTEGER(loading->parts & PARTS_MARKERS));
+        sqlite3_stmt *body = record_seek_body(database, id, loading->parts);
 
-        if (!database_next(database, body) || !decompress_bytes(times, column_blob(body, 1)) ||
-            !decompress_bytes(markers, column_blob(body, 2)))
+        if (!body ||
+            (loading->parts & PARTS_TIMES &&
+             !decompress_bytes(times, column_blob(body, BODY_TIMES))) ||
+            !decompress_bytes(markers, column_blob(body, BODY_MARKERS)))
             return false;
-        loading->samples = cursor_over(column_blob(body, 0));
-        loading->times = cursor_over((struct blob){times->str, times->len});
+        loading->samples = cursor_over(column_blob(body, BODY_SAMPLES));
+        loading->times = cursor_over(blob_of(times));
     }
     for (guint i = 0; i < loading->directory.lanes->len; i++) {
         const struct directory_lane *stored =
@@ -172,26 +205,18 @@ struct profile *load_profile(struct filter *filter, int64_t id, const struct vis
 {
     unsigned parts = visit->parts & PARTS_SAMPLES ? visit->parts : visit->parts & ~PARTS_TIMES;
     struct database *database = filter->catalog.database;
-    sqlite3_stmt *head = database_query(database,
-                                        "SELECT " FILTER_COLUMNS
-                                        ", public_id, duration_ns, startup_ns, totals, directory "
-                                        "FROM profile_heads WHERE id = ?",
-                                        SQL_INTEGER(id));
+    sqlite3_stmt *head = filter_head(filter, id);
+    g_autoptr(Profile) profile = head ? start_profile(filter, head, visit, tree) : NULL;
 
-    if (!filter_row(filter, head))
+    if (!profile)
         return NULL;
 
-    g_autoptr(Profile) profile = profile_new(tree);
     struct loading loading = {.filter = filter, .parts = parts, .profile = profile};
-    bool whole = directory_read(&loading.directory, column_blob(head, COLUMN_DIRECTORY),
+    bool whole = directory_read(&loading.directory, column_blob(head, HEAD_DIRECTORY),
                                 filter->shape->cell_count);
 
-    if (whole)
-        load_head(&loading, head);
-
-    bool wanted = whole && (!visit->wants || visit->wants(profile, visit->context));
-
-    if (wanted) {
+    if (whole) {
+        load_metrics_and_losses(&loading, head);
         load_threads(&loading);
         whole = load_body(&loading, id);
     }
@@ -199,5 +224,5 @@ struct profile *load_profile(struct filter *filter, int64_t id, const struct vis
         database_damaged(database, "a profile is cut short");
     g_free(loading.threads);
     directory_clear(&loading.directory);
-    return database->failure || !wanted ? NULL : g_steal_pointer(&profile);
+    return database->failure ? NULL : g_steal_pointer(&profile);
 }

@@ -1,11 +1,13 @@
 libserver_a_SOURCES += \
 	server/store/catalog.c server/store/catalog.h \
+	server/store/chunks.c server/store/chunks.h \
 	server/store/content.c server/store/content.h \
 	server/store/database.c server/store/database.h \
 	server/store/dictionary.c server/store/dictionary.h \
 	server/store/encoding.c server/store/encoding.h \
 	server/store/filter.c server/store/filter.h \
 	server/store/id_map.c server/store/id_map.h \
+	server/store/identity.c server/store/identity.h \
 	server/store/ingest.c server/store/ingest.h \
 	server/store/inspect.c \
 	server/store/intern.c server/store/intern.h \
@@ -34,10 +36,11 @@ libserver_a_SOURCES += \
 	server/store/stack_row.c server/store/stack_row.h \
 	server/store/store.c server/store/store.h \
 	server/store/sweep.c server/store/sweep.h \
+	server/store/vector.c server/store/vector.h \
 	server/store/writer.c server/store/writer.h \
 	server/store/instance.h server/store/read.h
 
-migrations = schema/001-profiles.sql
+migrations = schema/001-profiles.sql schema/002-sheets.sql
 EXTRA_DIST += $(migrations)
 BUILT_SOURCES += schema/migrations.inc
 CLEANFILES += schema/migrations.inc

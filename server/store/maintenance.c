@@ -1,6 +1,7 @@
 #include "server/store/maintenance.h"
 
 #include "server/store/naming.h"
+#include "server/store/part.h"
 #include "server/store/publish.h"
 #include "server/store/retention.h"
 #include "server/store/roll.h"
@@ -92,6 +93,29 @@ static void give_way(struct transaction *transaction, void *context)
     setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, getpid()) + WRITING_NICENESS);
 }
 
+/* Names the rolled-up stacks ahead of the first query, as far as memory allows. */
+static void warm_up(struct maintenance *maintenance)
+{
+    g_autoptr(Snapshot) snapshot = store_snapshot(maintenance->store, NULL);
+
+    if (!snapshot)
+        return;
+
+    g_autoptr(Mapper) mapper = snapshot_new_mapper(snapshot, GROUP_BY_NAME);
+    sqlite3_stmt *parts = database_query(snapshot->database,
+                                         "SELECT entries, data FROM series CROSS JOIN rollups "
+                                         "ON rollups.series = series.id AND rollups.day = ?",
+                                         SQL_INTEGER(ALL_TIME));
+    g_auto(Vector) part = {0};
+
+    mapper_expect(mapper, SIZE_MAX);
+    while (!maintenance->stopping && database_next(snapshot->database, parts)) {
+        part_read(snapshot->database, parts, 0, &part);
+        if (mapper_map(mapper, part.stacks, part.stacks, part.count) < part.count)
+            break;
+    }
+}
+
 static void *maintain(void *context)
 {
     struct maintenance *maintenance = context;
@@ -100,7 +124,7 @@ static void *maintain(void *context)
 
     pthread_setname_np(pthread_self(), "maintenance");
     if (maintenance->store->options.keep_warm) {
-        publish_warm_up(maintenance->store, &maintenance->stopping, NULL);
+        warm_up(maintenance);
         writer_run(maintenance->store->writer, give_way, NULL, NULL);
         give_way(NULL, NULL);
     }

@@ -89,22 +89,28 @@ static void mirror_growth(struct mapper *mapper)
                             origins->len - mapper->origins->len);
 }
 
-void mapper_map(struct mapper *mapper, const uint32_t *stacks, uint32_t *nodes, size_t count)
+size_t mapper_map(struct mapper *mapper, const uint32_t *stacks, uint32_t *nodes, size_t count)
 {
     struct resolver *resolver = mapper->resolver;
+    size_t named = count;
 
     for (size_t first = 0; first < count; first += STACKS_PER_TURN) {
         size_t end = MIN(first + STACKS_PER_TURN, count);
 
         /* Two loops, so that the cache misses within each overlap. */
         pthread_mutex_lock(&resolver->lock);
-        for (size_t i = first; i < end; i++)
-            nodes[i] = id_map_get(&resolver->stacks, stacks[i])
-                           ?: resolver_load(resolver, mapper->database, stacks[i]);
+        for (size_t i = first; i < end; i++) {
+            uint32_t node = id_map_get(&resolver->stacks, stacks[i]);
+
+            nodes[i] = node ?: resolver_load(resolver, mapper->database, stacks[i]);
+            if (!node && resolver->full)
+                named = MIN(named, i);
+        }
         if (mapper->mirrors)
             mirror_growth(mapper);
         for (size_t i = first; !mapper->mirrors && i < end; i++)
             nodes[i] = id_map_get(&mapper->nodes, nodes[i]) ?: copy_path(mapper, nodes[i]);
         pthread_mutex_unlock(&resolver->lock);
     }
+    return named;
 }

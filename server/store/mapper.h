@@ -28,7 +28,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mapper, mapper_free)
  * plain copy of the resolver's, which is far quicker to make but holds other stacks too. */
 void mapper_expect(struct mapper *mapper, size_t stacks);
 
-/* The nodes of stored stacks. The two arrays may be one. */
-void mapper_map(struct mapper *mapper, const uint32_t *stacks, uint32_t *nodes, size_t count);
+/* The nodes of stored stacks. The two arrays may be one. Returns how many came before the first
+ * that ends in FRAME_OVER_BUDGET. */
+size_t mapper_map(struct mapper *mapper, const uint32_t *stacks, uint32_t *nodes, size_t count);
 
 #endif

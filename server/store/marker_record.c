@@ -187,7 +187,7 @@ bool marker_record_take(struct profile *profile, const GString *bytes, const uin
                         size_t thread_count)
 {
     struct reading reading = {
-        .cursor = cursor_over((struct blob){bytes->str, bytes->len}),
+        .cursor = cursor_over(blob_of(bytes)),
         .profile = profile,
         .threads = threads,
         .thread_count = thread_count,

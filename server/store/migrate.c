@@ -1,5 +1,8 @@
 #include "server/store/migrate.h"
 
+#include "server/store/encoding.h"
+#include "server/store/identity.h"
+
 /* "fprf" */
 #define APPLICATION_ID 0x66707266
 
@@ -38,6 +41,31 @@ bool migrate_is_needed(struct database *database, bool *needed, GError **error)
     return true;
 }
 
+static void sql_compress(sqlite3_context *call, int count, sqlite3_value **arguments)
+{
+    GString *compressed = g_string_new(NULL);
+    const void *data = sqlite3_value_blob(arguments[0]);
+
+    (void)count;
+    compress_bytes(compressed, (struct blob){data, data ? sqlite3_value_bytes(arguments[0]) : 0});
+
+    size_t size = compressed->len;
+
+    sqlite3_result_blob64(call, g_string_free(compressed, FALSE), size, g_free);
+}
+
+static void sql_identity(sqlite3_context *call, int count, sqlite3_value **arguments)
+{
+    struct profile_id id;
+    const char *text = (const char *)sqlite3_value_text(arguments[0]);
+
+    (void)count;
+    if (text && identity_argument(text, &id).type == ARGUMENT_BLOB)
+        sqlite3_result_blob(call, &id, sizeof id, SQLITE_TRANSIENT);
+    else
+        sqlite3_result_value(call, arguments[0]);
+}
+
 bool migrate(struct database *database, GError **error)
 {
     int version = 0;
@@ -54,6 +82,8 @@ bool migrate(struct database *database, GError **error)
     g_autofree char *stamp = g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
                                              APPLICATION_ID, CURRENT_VERSION);
 
+    database_define(database, "compress", 1, sql_compress);
+    database_define(database, "identity", 1, sql_identity);
     database_script(database, "BEGIN IMMEDIATE");
     for (; version < CURRENT_VERSION; version++)
         database_script(database, migrations[version]);

@@ -17,6 +17,15 @@ struct naming {
     GString *sources;
 };
 
+GBytes *naming_unpack_symbols(struct database *database, struct blob compressed)
+{
+    GString *table = g_string_new(NULL);
+
+    if (!decompress_bytes(table, compressed))
+        database_damaged(database, "a symbol table is cut short");
+    return g_string_free_to_bytes(table);
+}
+
 static void make_room_for_table(struct transaction *transaction)
 {
     GHashTableIter tables;
@@ -48,13 +57,9 @@ static struct symbol_table *find_table(struct transaction *transaction, const ch
     if (database_next(database, row)) {
         make_room_for_table(transaction);
 
-        struct blob data = column_blob(row, 0);
-        g_autoptr(GBytes) bytes = g_bytes_new(data.data, data.size);
-        GError *error = NULL;
+        g_autoptr(GBytes) bytes = naming_unpack_symbols(database, column_blob(row, 0));
 
-        table = symbol_table_open(bytes, &error);
-        if (!table)
-            database_fail(database, error);
+        table = database->failure ? NULL : symbol_table_open(bytes, &database->failure);
     }
     sqlite3_reset(row);
     g_hash_table_insert(transaction->symbol_tables, g_strdup(build_id), table);
@@ -121,7 +126,7 @@ int64_t naming_insert_frame(struct transaction *transaction, const struct frame 
 }
 
 bool naming_add_symbols(struct transaction *transaction, const char *build_id, uint32_t rank,
-                        GBytes *table)
+                        const GString *compressed)
 {
     struct database *database = transaction->database;
 
@@ -129,8 +134,7 @@ bool naming_add_symbols(struct transaction *transaction, const char *build_id, u
                          SQL_TEXT(build_id)) >= rank)
         return false;
     database_run(database, "REPLACE INTO symbols VALUES (?, ?, ?)", SQL_TEXT(build_id),
-                 SQL_INTEGER(rank),
-                 SQL_BLOB(g_bytes_get_data(table, NULL), g_bytes_get_size(table)));
+                 SQL_INTEGER(rank), SQL_BYTES(compressed));
     database_run(database, "UPDATE modules SET rename_after = 0 WHERE build_id = ?",
                  SQL_TEXT(build_id));
     g_hash_table_remove(transaction->symbol_tables, build_id);

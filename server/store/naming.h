@@ -10,7 +10,10 @@ int64_t naming_insert_frame(struct transaction *transaction, const struct frame 
 
 /* Keeps the table if it outranks the stored one, and marks its frames for renaming. */
 bool naming_add_symbols(struct transaction *transaction, const char *build_id, uint32_t rank,
-                        GBytes *table);
+                        const GString *compressed);
+
+/* The table in a row of `symbols`. */
+GBytes *naming_unpack_symbols(struct database *database, struct blob compressed);
 
 /* Renames the marked frames, in transactions short enough for ingest to go on between them. */
 bool naming_catch_up(struct writer *writer, GError **error);

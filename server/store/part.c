@@ -2,128 +2,10 @@
 
 #include "server/store/encoding.h"
 
-/* Of a digit in sorting. Short vectors take short digits, or counting them would cost the most. */
-#define LONG_DIGIT_BITS 11
-#define SHORT_DIGIT_BITS 7
 /* A part this small is always absorbed: it fits in a page, which is rewritten whole anyway. */
 #define SMALL_PART_ENTRIES 2048
 /* A part absorbs one of up to this many times its own size. */
 #define MERGE_RATIO 2
-
-void vector_clear(struct vector *vector)
-{
-    g_free(vector->stacks);
-    g_free(vector->values);
-    *vector = (struct vector){0};
-}
-
-size_t vector_extend(struct vector *vector, size_t count)
-{
-    if (vector->count + count >= vector->capacity) {
-        vector->capacity = MAX(vector->count + count + 1, 2 * vector->capacity);
-        g_assert(vector->capacity > 0);
-        vector->stacks = g_renew(uint32_t, vector->stacks, vector->capacity);
-        vector->values = g_renew(int64_t, vector->values, vector->capacity);
-    }
-    vector->count += count;
-    return vector->count - count;
-}
-
-static void swap(struct vector *one, struct vector *other)
-{
-    struct vector kept = *one;
-
-    *one = *other;
-    *other = kept;
-}
-
-static void sort_by_digit(const struct vector *from, struct vector *to, unsigned shift,
-                          uint32_t radix)
-{
-    uint32_t places[1 << LONG_DIGIT_BITS];
-
-    memset(places, 0, radix * sizeof *places);
-    for (size_t i = 0; i < from->count; i++)
-        places[from->stacks[i] >> shift & (radix - 1)]++;
-    for (uint32_t digit = 0, place = 0; digit < radix; digit++) {
-        place += places[digit];
-        places[digit] = place - places[digit];
-    }
-    for (size_t i = 0; i < from->count; i++) {
-        uint32_t place = places[from->stacks[i] >> shift & (radix - 1)]++;
-
-        to->stacks[place] = from->stacks[i];
-        to->values[place] = from->values[i];
-    }
-}
-
-/* Every sample passes through here three times; a radix sort takes a tenth of qsort's time. */
-void vector_sort(struct vector *vector)
-{
-    g_auto(Vector) other = {0};
-    unsigned bits = vector->count >> LONG_DIGIT_BITS ? LONG_DIGIT_BITS : SHORT_DIGIT_BITS;
-    uint64_t used_bits = 0;
-
-    vector_extend(&other, vector->count);
-    for (size_t i = 0; i < vector->count; i++)
-        used_bits |= vector->stacks[i];
-    for (unsigned shift = 0; used_bits >> shift; shift += bits) {
-        sort_by_digit(vector, &other, shift, 1U << bits);
-        swap(vector, &other);
-    }
-}
-
-void vector_reduce(struct vector *vector)
-{
-    size_t kept = 0;
-
-    vector_sort(vector);
-    for (size_t i = 0; i < vector->count;) {
-        uint32_t stack = vector->stacks[i];
-        int64_t sum = 0;
-
-        for (; i < vector->count && vector->stacks[i] == stack; i++)
-            sum += vector->values[i];
-        vector->stacks[kept] = stack;
-        vector->values[kept] = sum;
-        kept += sum != 0;
-    }
-    vector->count = kept;
-}
-
-static size_t copy_rest(struct vector *to, size_t at, const struct vector *from, size_t first)
-{
-    for (size_t i = first; i < from->count; i++, at++) {
-        to->stacks[at] = from->stacks[i];
-        to->values[at] = from->values[i];
-    }
-    return at;
-}
-
-void vector_add(struct vector *sum, const struct vector *other)
-{
-    g_auto(Vector) merged = {0};
-    size_t left = 0;
-    size_t right = 0;
-    size_t kept = 0;
-
-    vector_extend(&merged, sum->count + other->count);
-    /* Written without branches, which would be guessed wrong half the time. */
-    while (left < sum->count && right < other->count) {
-        uint32_t stack = MIN(sum->stacks[left], other->stacks[right]);
-        bool from_left = sum->stacks[left] == stack;
-        bool from_right = other->stacks[right] == stack;
-        int64_t value = sum->values[left] * from_left + other->values[right] * from_right;
-
-        merged.stacks[kept] = stack;
-        merged.values[kept] = value;
-        kept += value != 0;
-        left += from_left;
-        right += from_right;
-    }
-    merged.count = copy_rest(&merged, copy_rest(&merged, kept, sum, left), other, right);
-    swap(sum, &merged);
-}
 
 void part_read(struct database *database, sqlite3_stmt *row, int entries_column,
                struct vector *vector)
@@ -132,7 +14,7 @@ void part_read(struct database *database, sqlite3_stmt *row, int entries_column,
     size_t entries = sqlite3_column_int64(row, entries_column);
     bool whole =
         decompress_bytes(bytes, column_blob(row, entries_column + 1)) && entries <= bytes->len;
-    struct cursor cursor = cursor_over((struct blob){bytes->str, bytes->len});
+    struct cursor cursor = cursor_over(blob_of(bytes));
 
     vector->count = 0;
     vector_extend(vector, whole ? entries : 0);
@@ -140,6 +22,18 @@ void part_read(struct database *database, sqlite3_stmt *row, int entries_column,
     take_column(&cursor, vector->values, vector->count);
     if (!whole || cursor.broken)
         database_damaged(database, "a rollup is cut short");
+}
+
+int64_t part_load(struct database *database, int64_t id, struct vector *vector)
+{
+    sqlite3_stmt *row = database_query(
+        database, "SELECT day, entries, data FROM rollups WHERE id = ?", SQL_INTEGER(id));
+
+    vector->count = 0;
+    if (!database_next(database, row))
+        return 0;
+    part_read(database, row, 1, vector);
+    return sqlite3_column_int64(row, 0);
 }
 
 static void part_insert(struct database *database, int64_t series, int64_t day,
@@ -150,7 +44,7 @@ static void part_insert(struct database *database, int64_t series, int64_t day,
 
     put_steps(bytes, vector->stacks, vector->count);
     put_column(bytes, vector->values, vector->count);
-    compress_bytes(compressed, bytes);
+    compress_bytes(compressed, blob_of(bytes));
     database_run(database, "INSERT INTO rollups VALUES (NULL, ?, ?, ?, ?)", SQL_INTEGER(series),
                  SQL_INTEGER(day), SQL_INTEGER(vector->count), SQL_BYTES(compressed));
 }

@@ -1,5 +1,6 @@
 #include "server/store/plan.h"
 
+#include "server/store/identity.h"
 #include "server/store/part.h"
 
 static void add_candidates(struct database *database, GArray *candidates, sqlite3_stmt *rows)
@@ -34,7 +35,8 @@ static void add_by_labels(struct filter *filter, GArray *candidates, int64_t fro
 {
     struct database *database = filter->catalog.database;
     sqlite3_stmt *kinds = database_query(
-        database, "SELECT label_set, shape FROM census WHERE day = ? ORDER BY label_set",
+        database,
+        "SELECT label_set, shape FROM census WHERE coarse = 0 AND day = ? ORDER BY label_set",
         SQL_INTEGER(ALL_TIME));
     uint32_t taken = 0;
 
@@ -49,6 +51,15 @@ static void add_by_labels(struct filter *filter, GArray *candidates, int64_t fro
                   "AND label_set = ?3", SQL_INTEGER(label_set));
     }
     add_unrolled(database, candidates, from_ns, until_ns);
+}
+
+/* Whether the range's profiles do: otherwise it is quicker to try each of them. */
+static bool outnumber_label_sets(struct database *database, int64_t from_ns, int64_t until_ns)
+{
+    return database_integer(database,
+                            "SELECT 1 FROM profile_heads WHERE start_ns >= ? AND start_ns < ? "
+                            "LIMIT 1 OFFSET (SELECT coalesce(max(id), 0) FROM label_sets)",
+                            SQL_INTEGER(from_ns), SQL_INTEGER(until_ns));
 }
 
 /* The one install that the selector allows, or NULL. */
@@ -70,6 +81,7 @@ static void add_possible(struct filter *filter, GArray *candidates, int64_t from
     const struct selection *selection = filter->selection;
     struct database *database = filter->catalog.database;
     const char *install = required_install(filter);
+    struct profile_id room;
 
     if (from_ns >= until_ns)
         return;
@@ -86,8 +98,9 @@ static void add_possible(struct filter *filter, GArray *candidates, int64_t from
                   SQL_INTEGER(*selection->flow));
     else if (install)
         ADD_WHERE(database, candidates, from_ns, until_ns, "INDEXED BY profiles_by_install",
-                  "AND install = ?3 AND install != ''", SQL_TEXT(install));
-    else if (filter->all_matchers & ~(filter->install_matchers | filter->run_matchers))
+                  "AND install = ?3 AND install != ''", identity_argument(install, &room));
+    else if (filter->all_matchers & ~(filter->install_matchers | filter->run_matchers) &&
+             outnumber_label_sets(database, from_ns, until_ns))
         add_by_labels(filter, candidates, from_ns, until_ns);
     else
         ADD_WHERE(database, candidates, from_ns, until_ns, "INDEXED BY profiles_by_time", "");
@@ -114,6 +127,26 @@ static GArray *sorted_without_repeats(GArray *candidates)
         if (kept == 0 || all[kept - 1].id != all[i].id)
             all[kept++] = all[i];
     return g_array_set_size(candidates, kept);
+}
+
+void plan_keep_marked(struct database *database, GArray *candidates)
+{
+    struct candidate *all = (struct candidate *)candidates->data;
+    int64_t next_marked = 0;
+    guint kept = 0;
+
+    for (guint i = 0; i < candidates->len; i++) {
+        if (next_marked < all[i].id)
+            next_marked =
+                database_integer(database,
+                                 "SELECT id FROM profile_bodies INDEXED BY profiles_with_markers "
+                                 "WHERE id >= ? AND length(markers) > 0 ORDER BY id LIMIT 1",
+                                 SQL_INTEGER(all[i].id))
+                    ?: INT64_MAX;
+        if (next_marked == all[i].id)
+            all[kept++] = all[i];
+    }
+    g_array_set_size(candidates, kept);
 }
 
 GArray *plan_candidates(struct filter *filter, int64_t from_ns, int64_t until_ns)

@@ -13,6 +13,9 @@ struct candidate {
 /* The profiles (struct candidate) that may be selected within these times, in order of id. */
 GArray *plan_candidates(struct filter *filter, int64_t from_ns, int64_t until_ns);
 
+/* Drops those that have no markers. */
+void plan_keep_marked(struct database *database, GArray *candidates);
+
 struct plan {
     /* The days to read rolled up, from first_day until before end_day: none, some, or ALL_TIME. */
     int64_t first_day;

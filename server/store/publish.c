@@ -1,130 +1,174 @@
 #include "server/store/publish.h"
 
+#include "server/store/chunks.h"
 #include "server/store/encoding.h"
 #include "server/store/part.h"
 
-/* How much JSON one snapshot gathers before it is stored. */
-#define BYTES_PER_TRANSACTION ((size_t)16 << 20)
+/* How much one snapshot gathers before it is stored. */
+#define BYTES_PER_TRANSACTION ((size_t)2 << 20)
+/* Stacks are named this many at a time: 262,144 with the default budget. */
+#define BUDGET_BYTES_PER_STACK 2048
+#define ALL_PARTS 0
 
-struct publication {
-    int64_t part;
-    int64_t series;
-    int64_t unit;
-    GString *self;
-    GString *total;
-    GString *stacks;
-};
-
-struct published_series {
+struct sheet {
     int64_t id;
     int64_t changes;
-    GString *parts; /* a JSON array of all its parts */
+    bool loose;
+    GString *kept_parts; /* a JSON array of those whose chunks still hold */
 };
 
-/* What one snapshot worked out. A series changes in the views all at once. */
+/* What one snapshot worked out. A sheet changes in the views all at once. */
 struct edition {
+    struct snapshot *snapshot;
+    size_t max_stacks;
     int64_t generation;
-    GArray *series;
-    GArray *publications;
-    size_t bytes;
-    bool has_gauges;
+    GArray *sheets;
+    struct chunk_list *chunks;
 };
 
-static void published_series_clear(void *series)
+static void sheet_clear(void *sheet)
 {
-    g_string_free(((struct published_series *)series)->parts, TRUE);
+    g_string_free(((struct sheet *)sheet)->kept_parts, TRUE);
 }
 
-static void publication_clear(void *data)
+static int compare_keys(const void *left, const void *right)
 {
-    struct publication *publication = data;
+    int64_t a = ((const struct chunk_entry *)left)->key;
+    int64_t b = ((const struct chunk_entry *)right)->key;
 
-    g_string_free(publication->self, TRUE);
-    g_string_free(publication->total, TRUE);
-    g_string_free(publication->stacks, TRUE);
+    return (a > b) - (a < b);
 }
 
-static void put_member(GString *json, int64_t key, int64_t value)
+static void pack_functions(struct edition *edition, struct chunk_head head,
+                           const struct mapper *mapper, const int64_t *self)
 {
-    if (!value)
-        return;
-    put_decimal(g_string_append(json, json->len > 1 ? ",\"" : "\""), key);
-    put_decimal(g_string_append(json, "\":"), value);
-}
-
-static void put_functions(struct snapshot *snapshot, struct vector *vector,
-                          struct publication *publication)
-{
-    g_autoptr(Mapper) mapper = snapshot_new_mapper(snapshot, GROUP_BY_NAME);
-
-    mapper_expect(mapper, vector->count);
-    mapper_map(mapper, vector->stacks, vector->stacks, vector->count);
-
-    g_autofree int64_t *self = g_new0(int64_t, mapper->tree->node_count);
-
-    for (size_t i = 0; i < vector->count; i++)
-        self[vector->stacks[i]] += vector->values[i];
-
     g_autofree struct frame_value *values = call_tree_frame_values(mapper->tree, self);
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct chunk_entry));
 
     for (uint32_t frame = 0; frame < mapper->tree->frame_count; frame++) {
-        int64_t origin = g_array_index(mapper->origins, int64_t, frame);
+        struct chunk_entry entry = {g_array_index(mapper->origins, int64_t, frame),
+                                    values[frame].total, values[frame].self};
 
-        put_member(publication->self, origin, values[frame].self);
-        put_member(publication->total, origin, values[frame].total);
+        if (entry.total)
+            g_array_append_val(entries, entry);
     }
+    g_array_sort(entries, compare_keys);
+    head.of_functions = true;
+    chunk_list_pack(edition->chunks, &head, entries);
 }
 
-static void prepare_part(struct snapshot *snapshot, struct publication *publication)
+/* Of the stacks that have the same names, the first stands for all. Empties `self`. */
+static void pack_stacks(struct edition *edition, struct chunk_head head, const uint32_t *stacks,
+                        const uint32_t *nodes, size_t count, int64_t *self)
 {
-    sqlite3_stmt *row =
-        database_query(snapshot->database, "SELECT entries, data FROM rollups WHERE id = ?",
-                       SQL_INTEGER(publication->part));
-    g_auto(Vector) vector = {0};
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct chunk_entry));
 
-    if (database_next(snapshot->database, row))
-        part_read(snapshot->database, row, 0, &vector);
-    publication->unit = common_divisor(vector.values, vector.count);
-    publication->self = g_string_new("{");
-    publication->total = g_string_new("{");
-    publication->stacks = g_string_new("{");
-    for (size_t i = 0; i < vector.count; i++) {
-        vector.values[i] /= publication->unit;
-        put_member(publication->stacks, vector.stacks[i], vector.values[i]);
+    for (size_t i = 0; i < count; i++) {
+        struct chunk_entry entry = {.key = stacks[i], .total = self[nodes[i]]};
+
+        if (entry.total)
+            g_array_append_val(entries, entry);
+        self[nodes[i]] = 0;
     }
-    put_functions(snapshot, &vector, publication);
-    g_string_append_c(publication->self, '}');
-    g_string_append_c(publication->total, '}');
-    g_string_append_c(publication->stacks, '}');
+    chunk_list_pack(edition->chunks, &head, entries);
 }
 
-/* Only new parts cost anything, and those are mostly small. */
-static void prepare_series(struct snapshot *snapshot, struct edition *edition, int64_t id,
-                           int64_t changes)
+/* Names the first of the stacks, and lowers `*count` to how many that was. A resolver that fills
+ * up on the way is replaced, so a second try gets as far as the budget allows. */
+static struct mapper *name_stacks(struct edition *edition, const uint32_t *stacks, uint32_t *nodes,
+                                  size_t *count)
 {
-    struct published_series series = {id, changes, g_string_new("[0")};
-    sqlite3_stmt *parts =
-        database_query(snapshot->database,
-                       "SELECT id, (SELECT generation FROM published WHERE part = id) FROM rollups "
-                       "WHERE series = ? AND day = ?",
-                       SQL_INTEGER(id), SQL_INTEGER(ALL_TIME));
+    for (bool first_try = true;; first_try = false) {
+        g_autoptr(Mapper) mapper = snapshot_new_mapper(edition->snapshot, GROUP_BY_NAME);
 
-    while (database_next(snapshot->database, parts)) {
-        struct publication publication = {.part = sqlite3_column_int64(parts, 0), .series = id};
+        mapper_expect(mapper, *count);
 
-        put_decimal(g_string_append_c(series.parts, ','), publication.part);
-        if (sqlite3_column_int64(parts, 1) == edition->generation)
-            continue;
-        prepare_part(snapshot, &publication);
-        g_array_append_val(edition->publications, publication);
-        edition->bytes += publication.stacks->allocated_len + publication.total->allocated_len +
-                          publication.self->allocated_len;
+        size_t named = mapper_map(mapper, stacks, nodes, *count);
+
+        if (named == *count || (named && !first_try)) {
+            *count = named;
+            return g_steal_pointer(&mapper);
+        }
     }
-    g_string_append_c(series.parts, ']');
-    g_array_append_val(edition->series, series);
 }
 
-/* Prepares some of the stale series after `*cursor`, and moves that past them. */
+/* Takes a reduced vector. Returns whether each stack and function came only once. */
+static bool pack_vector(struct edition *edition, int64_t sheet, int64_t part,
+                        const struct vector *vector)
+{
+    struct chunk_head head = {
+        .sheet = sheet, .part = part, .scale = common_divisor(vector->values, vector->count)};
+    size_t slices = 0;
+
+    for (size_t first = 0; first < vector->count; slices++) {
+        size_t count = MIN(vector->count - first, edition->max_stacks);
+        g_autofree uint32_t *nodes = g_new(uint32_t, count);
+        g_autoptr(Mapper) mapper = name_stacks(edition, vector->stacks + first, nodes, &count);
+        g_autofree int64_t *self = g_new0(int64_t, mapper->tree->node_count);
+
+        for (size_t i = 0; i < count; i++)
+            self[nodes[i]] += vector->values[first + i];
+        pack_functions(edition, head, mapper, self);
+        pack_stacks(edition, head, vector->stacks + first, nodes, count, self);
+        first += count;
+    }
+    return slices <= 1;
+}
+
+#define FROM_PARTS_OF_SHEET                                                                        \
+    " FROM series CROSS JOIN rollups ON rollups.series = series.id "                               \
+    "WHERE sheet = ?1 AND rollups.day = ?2"
+
+static void prepare_whole(struct edition *edition, struct sheet *sheet)
+{
+    struct database *database = edition->snapshot->database;
+    sqlite3_stmt *parts = database_query(database, "SELECT entries, data" FROM_PARTS_OF_SHEET,
+                                         SQL_INTEGER(sheet->id), SQL_INTEGER(ALL_TIME));
+    g_auto(Vector) sum = {0};
+    g_auto(Vector) part = {0};
+
+    while (database_next(database, parts)) {
+        part_read(database, parts, 0, &part);
+        vector_append(&sum, &part);
+    }
+    vector_reduce(&sum);
+    sheet->loose = !pack_vector(edition, sheet->id, ALL_PARTS, &sum);
+}
+
+static void prepare_new_parts(struct edition *edition, struct sheet *sheet, bool names_changed)
+{
+    struct database *database = edition->snapshot->database;
+    sqlite3_stmt *parts = database_query(
+        database,
+        "SELECT rollups.id, EXISTS (SELECT 1 FROM chunks WHERE sheet = ?1 AND of_functions = 0 "
+        "AND part = rollups.id)" FROM_PARTS_OF_SHEET,
+        SQL_INTEGER(sheet->id), SQL_INTEGER(ALL_TIME));
+    g_auto(Vector) part = {0};
+
+    sheet->loose = true;
+    while (database_next(database, parts)) {
+        int64_t id = sqlite3_column_int64(parts, 0);
+
+        if (sqlite3_column_int(parts, 1) && !names_changed) {
+            put_decimal(g_string_append_c(sheet->kept_parts, ','), id);
+        } else {
+            part_load(database, id, &part);
+            pack_vector(edition, sheet->id, id, &part);
+        }
+    }
+}
+
+/* Only a sheet whose total fits in 64 bits can be added up here. */
+static bool suits_whole(struct edition *edition, int64_t sheet)
+{
+    return database_integer(
+        edition->snapshot->database,
+        "SELECT total(entries) <= ?3 AND "
+        "(SELECT total(total) FROM series WHERE sheet = ?1) < 9e18" FROM_PARTS_OF_SHEET,
+        SQL_INTEGER(sheet), SQL_INTEGER(ALL_TIME), SQL_INTEGER(edition->max_stacks));
+}
+
+/* Prepares some of the stale sheets after `*cursor`, and moves that past them. */
 static bool prepare_some(struct store *store, int64_t *cursor, struct edition *edition,
                          GError **error)
 {
@@ -135,17 +179,26 @@ static bool prepare_some(struct store *store, int64_t *cursor, struct edition *e
 
     sqlite3_stmt *stale = database_query(
         snapshot->database,
-        "SELECT series.id, changes, gauge FROM series CROSS JOIN metrics ON metrics.id = metric "
-        "WHERE series.id > ? AND (published_changes IS NOT changes OR published_generation != ?) "
-        "ORDER BY series.id",
+        "SELECT id, changes, published_generation IS NOT ?2 AS names_changed FROM sheets "
+        "WHERE id > ?1 AND (published_changes IS NOT changes OR names_changed) ORDER BY id",
         SQL_INTEGER(*cursor), SQL_INTEGER(snapshot->generation));
 
+    edition->snapshot = snapshot;
     edition->generation = snapshot->generation;
-    while (edition->bytes < BYTES_PER_TRANSACTION && database_next(snapshot->database, stale)) {
-        *cursor = sqlite3_column_int64(stale, 0);
-        edition->has_gauges |= sqlite3_column_int(stale, 2) != 0;
-        prepare_series(snapshot, edition, *cursor, sqlite3_column_int64(stale, 1));
+    while (chunk_list_bytes(edition->chunks) < BYTES_PER_TRANSACTION &&
+           database_next(snapshot->database, stale)) {
+        struct sheet sheet = {sqlite3_column_int64(stale, 0), sqlite3_column_int64(stale, 1),
+                              .kept_parts = g_string_new("[-1")};
+
+        if (suits_whole(edition, sheet.id))
+            prepare_whole(edition, &sheet);
+        else
+            prepare_new_parts(edition, &sheet, sqlite3_column_int(stale, 2));
+        g_string_append_c(sheet.kept_parts, ']');
+        g_array_append_val(edition->sheets, sheet);
+        *cursor = sheet.id;
     }
+    edition->snapshot = NULL;
     return database_check(snapshot->database, error);
 }
 
@@ -154,76 +207,41 @@ static void store_edition(struct transaction *transaction, void *context)
     struct database *database = transaction->database;
     const struct edition *edition = context;
 
-    for (guint i = 0; i < edition->series->len; i++) {
-        const struct published_series *series =
-            &g_array_index(edition->series, struct published_series, i);
+    for (guint i = 0; i < edition->sheets->len; i++) {
+        const struct sheet *sheet = &g_array_index(edition->sheets, struct sheet, i);
 
+        database_run(
+            database,
+            "DELETE FROM chunks WHERE sheet = ? AND part NOT IN (SELECT value FROM json_each(?))",
+            SQL_INTEGER(sheet->id), SQL_TEXT(sheet->kept_parts->str));
         database_run(database,
-                     "DELETE FROM published WHERE series = ? AND part NOT IN (SELECT value FROM "
-                     "json_each(?))",
-                     SQL_INTEGER(series->id), SQL_TEXT(series->parts->str));
-        database_run(
-            database,
-            "UPDATE series SET published_changes = ?, published_generation = ? WHERE id = ?",
-            SQL_INTEGER(series->changes), SQL_INTEGER(edition->generation),
-            SQL_INTEGER(series->id));
+                     "UPDATE sheets SET published_changes = ?, published_generation = ?, "
+                     "loose = ?, divisor = (SELECT max(total(profiles), 1) FROM series CROSS JOIN "
+                     "metrics ON metrics.id = series.metric WHERE sheet = sheets.id AND gauge) "
+                     "WHERE id = ?",
+                     SQL_INTEGER(sheet->changes), SQL_INTEGER(edition->generation),
+                     SQL_INTEGER(sheet->loose), SQL_INTEGER(sheet->id));
     }
-    for (guint i = 0; i < edition->publications->len; i++) {
-        const struct publication *publication =
-            &g_array_index(edition->publications, struct publication, i);
-
-        database_run(database, "REPLACE INTO published VALUES (?, ?, ?, ?, ?, ?, ?)",
-                     SQL_INTEGER(publication->part), SQL_INTEGER(publication->series),
-                     SQL_INTEGER(edition->generation), SQL_INTEGER(publication->unit),
-                     SQL_TEXT(publication->self->str), SQL_TEXT(publication->total->str),
-                     SQL_TEXT(publication->stacks->str));
-    }
-    if (edition->has_gauges)
-        database_run(
-            database,
-            "UPDATE series SET divisor = max(covered, 1) FROM (SELECT series.id, "
-            "sum(profiles) OVER (PARTITION BY product, version, channel, process, thread, "
-            "\"trigger\", metric) AS covered FROM series JOIN metrics ON metrics.id = metric "
-            "JOIN label_sets ON label_sets.id = label_set WHERE gauge) AS gauges "
-            "WHERE series.id = gauges.id AND divisor != max(covered, 1)");
+    chunk_list_store(edition->chunks, database);
 }
 
 bool publish_catch_up(struct store *store, GError **error)
 {
     for (int64_t cursor = 0;;) {
-        g_autoptr(GArray) series = g_array_new(FALSE, FALSE, sizeof(struct published_series));
-        g_autoptr(GArray) publications = g_array_new(FALSE, FALSE, sizeof(struct publication));
-        struct edition edition = {.series = series, .publications = publications};
+        g_autoptr(GArray) sheets = g_array_new(FALSE, FALSE, sizeof(struct sheet));
+        g_autoptr(ChunkList) chunks = chunk_list_new();
+        struct edition edition = {
+            .max_stacks = store->options.memory_budget / BUDGET_BYTES_PER_STACK,
+            .sheets = sheets,
+            .chunks = chunks,
+        };
 
-        g_array_set_clear_func(series, published_series_clear);
-        g_array_set_clear_func(publications, publication_clear);
+        g_array_set_clear_func(sheets, sheet_clear);
         if (!prepare_some(store, &cursor, &edition, error))
             return false;
-        if (series->len == 0)
+        if (sheets->len == 0)
             return true;
         if (!writer_run(store->writer, store_edition, &edition, error))
             return false;
     }
-}
-
-bool publish_warm_up(struct store *store, const _Atomic bool *stop, GError **error)
-{
-    g_autoptr(Snapshot) snapshot = store_snapshot(store, error);
-
-    if (!snapshot)
-        return false;
-
-    g_autoptr(Mapper) mapper = snapshot_new_mapper(snapshot, GROUP_BY_NAME);
-    sqlite3_stmt *parts = database_query(snapshot->database,
-                                         "SELECT entries, data FROM series CROSS JOIN rollups "
-                                         "ON rollups.series = series.id AND rollups.day = ?",
-                                         SQL_INTEGER(ALL_TIME));
-    g_auto(Vector) vector = {0};
-
-    mapper_expect(mapper, SIZE_MAX);
-    while (!*stop && database_next(snapshot->database, parts)) {
-        part_read(snapshot->database, parts, 0, &vector);
-        mapper_map(mapper, vector.stacks, vector.stacks, vector.count);
-    }
-    return database_check(snapshot->database, error);
 }

@@ -1,13 +1,14 @@
-/* Keeps the table `published`, which the SQL views read, in step with the rollups and names. */
+/* Keeps the table `chunks`, which the SQL views read, in step with the rollups and names.
+ *
+ * A sheet is published whole, with each stack and function once, so that the views need not group
+ * its entries. That takes time in proportion to its size at every change. So a huge sheet is
+ * published loose instead, part by part, and only its new parts cost anything. */
 #ifndef FIELDPROF_STORE_PUBLISH_H
 #define FIELDPROF_STORE_PUBLISH_H
 
 #include "server/store/instance.h"
 
-/* Works out each stale series on the caller's thread; the writer only stores the result. */
+/* Works out each stale sheet on the caller's thread; the writer only stores the result. */
 bool publish_catch_up(struct store *store, GError **error);
-
-/* Resolves every rolled-up stack ahead of the first query, until `*stop` is set. */
-bool publish_warm_up(struct store *store, const _Atomic bool *stop, GError **error);
 
 #endif

@@ -6,7 +6,7 @@
 #include "server/store/mapper.h"
 
 bool read_tallies(struct database *database, const struct selection *selection, int64_t step_ns,
-                  tally_callback *on_tally, void *context, GError **error);
+                  const char *label, tally_callback *on_tally, void *context, GError **error);
 
 bool read_sums(struct mapper *mapper, const struct selection *selection, int64_t step_ns,
                values_callback *on_values, void *context, GError **error);

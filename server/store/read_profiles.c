@@ -31,6 +31,15 @@ static void map_stacks(struct mapper *mapper, struct profile *profile)
     }
 }
 
+static GArray *find_candidates(const struct visiting *visiting, int64_t from_ns, int64_t until_ns)
+{
+    GArray *candidates = plan_candidates(visiting->filter, from_ns, until_ns);
+
+    if ((visiting->visit->parts & PARTS_MARKERS_OR_SKIP) == PARTS_MARKERS_OR_SKIP)
+        plan_keep_marked(visiting->mapper->database, candidates);
+    return candidates;
+}
+
 static void visit_candidates(struct visiting *visiting, const GArray *candidates)
 {
     const struct visit *visit = visiting->visit;
@@ -72,8 +81,7 @@ static void visit_latest(struct visiting *visiting)
     for (int64_t span_ns = FIRST_LOOK_BACK_NS; visiting->left && until_ns > from_ns;) {
         span_ns = MIN(span_ns, until_ns - from_ns);
 
-        g_autoptr(GArray) candidates =
-            plan_candidates(visiting->filter, until_ns - span_ns, until_ns);
+        g_autoptr(GArray) candidates = find_candidates(visiting, until_ns - span_ns, until_ns);
 
         g_array_sort(candidates, compare_latest_first);
         visit_candidates(visiting, candidates);
@@ -94,7 +102,7 @@ bool read_profiles(struct mapper *mapper, const struct selection *selection,
         visit_latest(&visiting);
     } else {
         g_autoptr(GArray) candidates =
-            plan_candidates(&filter, selection->from_ns, filter.until_ns);
+            find_candidates(&visiting, selection->from_ns, filter.until_ns);
 
         visit_candidates(&visiting, candidates);
     }

@@ -71,14 +71,9 @@ static size_t find_parts(struct filter *filter, const struct plan *plan, GArray 
 
 static void sum_part(struct summing *summing, const struct selected_part *part)
 {
-    struct database *database = summing->mapper->database;
-    sqlite3_stmt *row = database_query(
-        database, "SELECT day, entries, data FROM rollups WHERE id = ?", SQL_INTEGER(part->id));
+    int64_t day = part_load(summing->mapper->database, part->id, &summing->vector);
 
-    if (!database_next(database, row))
-        return;
-    part_read(database, row, 1, &summing->vector);
-    report(summing, MAX(sqlite3_column_int64(row, 0), 0) * NS_PER_DAY, part->fleet_scale);
+    report(summing, MAX(day, 0) * NS_PER_DAY, part->fleet_scale);
 }
 
 static void take_lane(struct summing *summing, const struct directory_lane *lane,
@@ -105,19 +100,16 @@ static void take_lane(struct summing *summing, const struct directory_lane *lane
 static void sum_profile(struct summing *summing, const struct candidate *candidate)
 {
     struct database *database = summing->mapper->database;
-    sqlite3_stmt *head = database_query(
-        database, "SELECT " FILTER_COLUMNS ", directory FROM profile_heads WHERE id = ?",
-        SQL_INTEGER(candidate->id));
+    sqlite3_stmt *head = filter_head(&summing->filter, candidate->id);
 
-    if (!filter_row(&summing->filter, head))
+    if (!head)
         return;
 
-    sqlite3_stmt *body = database_query(database, "SELECT samples FROM profile_bodies WHERE id = ?",
-                                        SQL_INTEGER(candidate->id));
+    sqlite3_stmt *body = record_seek_body(database, candidate->id, PARTS_SAMPLES);
     struct cursor samples =
-        cursor_over(database_next(database, body) ? column_blob(body, 0) : (struct blob){"", 0});
+        cursor_over(body ? column_blob(body, BODY_SAMPLES) : (struct blob){"", 0});
 
-    samples.broken = !directory_read(&summing->directory, column_blob(head, FILTER_COLUMN_COUNT),
+    samples.broken = !directory_read(&summing->directory, column_blob(head, HEAD_DIRECTORY),
                                      summing->filter.shape->cell_count);
     for (guint i = 0; !samples.broken && i < summing->directory.lanes->len; i++)
         take_lane(summing, &g_array_index(summing->directory.lanes, struct directory_lane, i),
@@ -125,14 +117,6 @@ static void sum_profile(struct summing *summing, const struct candidate *candida
     if (samples.broken)
         database_damaged(database, "a profile's samples are cut short");
     report(summing, candidate->start_ns, summing->filter.shape->fleet_scale);
-}
-
-static bool needs_only_rollup_labels(const struct selector *selector)
-{
-    for (size_t i = 0; selector && i < selector->count; i++)
-        if (!is_rollup_label(selector->matchers[i].name))
-            return false;
-    return true;
 }
 
 bool read_sums(struct mapper *mapper, const struct selection *selection, int64_t step_ns,

@@ -2,6 +2,7 @@
 
 #include "server/store/encoding.h"
 #include "server/store/plan.h"
+#include "server/store/roll.h"
 
 struct tallying {
     struct filter filter;
@@ -57,13 +58,14 @@ static void report(struct tallying *tallying, int64_t time_ns, int64_t profiles,
         tallying->context);
 }
 
-static void tally_census(struct tallying *tallying, const struct plan *plan)
+static void tally_census(struct tallying *tallying, const struct plan *plan, bool coarse)
 {
     struct database *database = tallying->filter.catalog.database;
     sqlite3_stmt *rows = database_query(
         database,
-        "SELECT day, label_set, shape, profiles, totals FROM census WHERE day >= ? AND day < ?",
-        SQL_INTEGER(plan->first_day), SQL_INTEGER(plan->end_day));
+        "SELECT day, label_set, shape, profiles, totals FROM census "
+        "WHERE coarse = ? AND day >= ? AND day < ?",
+        SQL_INTEGER(coarse), SQL_INTEGER(plan->first_day), SQL_INTEGER(plan->end_day));
 
     while (database_next(database, rows))
         if (filter_profile(&tallying->filter, sqlite3_column_int64(rows, 1),
@@ -73,7 +75,7 @@ static void tally_census(struct tallying *tallying, const struct plan *plan)
 }
 
 bool read_tallies(struct database *database, const struct selection *selection, int64_t step_ns,
-                  tally_callback *on_tally, void *context, GError **error)
+                  const char *label, tally_callback *on_tally, void *context, GError **error)
 {
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
     g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(struct tally_cell));
@@ -90,15 +92,15 @@ bool read_tallies(struct database *database, const struct selection *selection, 
     struct plan plan =
         plan_make(filter, step_ns, !filter->install_matchers && !filter->run_matchers);
 
-    tally_census(&tallying, &plan);
+    tally_census(&tallying, &plan,
+                 label && (!*label || is_rollup_label(label)) &&
+                     needs_only_rollup_labels(selection->selector));
     for (guint i = 0; i < plan.candidates->len; i++) {
         const struct candidate *candidate = &g_array_index(plan.candidates, struct candidate, i);
-        sqlite3_stmt *row = database_query(
-            database, "SELECT " FILTER_COLUMNS ", totals FROM profile_heads WHERE id = ?",
-            SQL_INTEGER(candidate->id));
+        sqlite3_stmt *head = filter_head(filter, candidate->id);
 
-        if (filter_row(filter, row))
-            report(&tallying, candidate->start_ns, 1, column_blob(row, FILTER_COLUMN_COUNT));
+        if (head)
+            report(&tallying, candidate->start_ns, 1, column_blob(head, HEAD_TOTALS));
     }
 
     bool succeeded = filter_check(filter, error);

@@ -94,18 +94,25 @@ static void take_lane(struct directory *directory, struct cursor *cursor, size_t
     g_array_append_val(directory->lanes, lane);
 }
 
-bool directory_read(struct directory *directory, struct blob blob, size_t cell_count)
+struct cursor directory_read_start(struct directory *directory, struct blob blob)
 {
     struct cursor cursor = cursor_over(blob);
 
-    directory->threads = emptied(directory->threads, sizeof(struct directory_thread));
-    directory->lanes = emptied(directory->lanes, sizeof(struct directory_lane));
-    directory->columns = emptied(directory->columns, sizeof(struct directory_column));
     directory->period_ns = take_number(&cursor);
     directory->probability = take_real(&cursor);
     directory->whole_run = take_number(&cursor);
     directory->clock_id = take_number(&cursor);
     directory->start_clock_ns = take_number(&cursor);
+    return cursor;
+}
+
+bool directory_read(struct directory *directory, struct blob blob, size_t cell_count)
+{
+    struct cursor cursor = directory_read_start(directory, blob);
+
+    directory->threads = emptied(directory->threads, sizeof(struct directory_thread));
+    directory->lanes = emptied(directory->lanes, sizeof(struct directory_lane));
+    directory->columns = emptied(directory->columns, sizeof(struct directory_column));
     for (size_t left = take_count(&cursor); left > 0; left--) {
         struct directory_thread thread = {.id = take_number(&cursor)};
 
@@ -122,6 +129,17 @@ void directory_clear(struct directory *directory)
     g_clear_pointer(&directory->threads, g_array_unref);
     g_clear_pointer(&directory->lanes, g_array_unref);
     g_clear_pointer(&directory->columns, g_array_unref);
+}
+
+#define BODIES(columns) "SELECT id, " columns " FROM profile_bodies WHERE id >= ? ORDER BY id"
+
+sqlite3_stmt *record_seek_body(struct database *database, int64_t id, unsigned parts)
+{
+    if (!(parts & PARTS_MARKERS))
+        return database_seek(database, BODIES("samples, times, NULL"), id);
+    if (!(parts & PARTS_SAMPLES))
+        return database_seek(database, BODIES("NULL, NULL, markers"), id);
+    return database_seek(database, BODIES("samples, times, markers"), id);
 }
 
 void record_take_times(struct cursor *times, int64_t *times_ns, size_t count)

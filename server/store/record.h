@@ -11,6 +11,7 @@
 #include "server/store/encoding.h"
 #include "server/store/shape.h"
 #include "server/store/stack_list.h"
+#include "server/store/store.h"
 
 #define TICK_NS (100 * NS_PER_US)
 
@@ -54,6 +55,9 @@ struct directory {
     GArray *columns;
 };
 
+/* Reads only what comes before the threads. Returns the rest. */
+struct cursor directory_read_start(struct directory *directory, struct blob blob);
+
 /* Returns false for a damaged blob. */
 bool directory_read(struct directory *directory, struct blob blob, size_t cell_count);
 void directory_clear(struct directory *directory);
@@ -66,6 +70,15 @@ static inline const struct directory_column *directory_columns(const struct dire
 {
     return &g_array_index(directory->columns, struct directory_column, lane->first_column);
 }
+
+enum body_column {
+    BODY_SAMPLES = 1,
+    BODY_TIMES,
+    BODY_MARKERS,
+};
+
+/* A profile's row of profile_bodies with at least these parts, or NULL if it is missing. */
+sqlite3_stmt *record_seek_body(struct database *database, int64_t id, unsigned parts);
 
 /* Reads one lane's times, or with NULL skips them. */
 void record_take_times(struct cursor *times, int64_t *times_ns, size_t count);

@@ -31,10 +31,7 @@ static bool find_selected(struct store *store, const struct selection *selection
     for (guint i = 0; i < candidates->len; i++) {
         int64_t id = g_array_index(candidates, struct candidate, i).id;
 
-        if (filter_row(&filter,
-                       database_query(snapshot->database,
-                                      "SELECT " FILTER_COLUMNS " FROM profile_heads WHERE id = ?",
-                                      SQL_INTEGER(id))))
+        if (filter_head(&filter, id))
             g_array_append_val(profiles, id);
     }
     return filter_check(&filter, error);

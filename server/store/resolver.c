@@ -202,7 +202,8 @@ static uint32_t add_segment(struct resolver *resolver, struct database *database
 
 uint32_t resolver_load(struct resolver *resolver, struct database *database, uint32_t stack)
 {
-    if (resolver_bytes(resolver) > resolver->max_bytes)
+    resolver->full = resolver_bytes(resolver) > resolver->max_bytes;
+    if (resolver->full)
         return call_tree_child(
             resolver->tree, ROOT_NODE,
             add_function(resolver, &(struct frame){.name = FRAME_OVER_BUDGET}, 0));

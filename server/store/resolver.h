@@ -27,6 +27,7 @@ struct resolver {
     GArray *chains;      /* uint32_t: a count, then that many of the tree's frames */
     GArray *path;        /* scratch */
     size_t text_bytes;
+    bool full; /* it learns no more stacks */
 };
 
 /* The node of a stack that `stacks` lacks. The database's snapshot must be of the resolver's

@@ -22,6 +22,14 @@ bool is_rollup_label(const char *name)
     return g_strv_contains(rollup_labels, name);
 }
 
+bool needs_only_rollup_labels(const struct selector *selector)
+{
+    for (size_t i = 0; selector && i < selector->count; i++)
+        if (!is_rollup_label(selector->matchers[i].name))
+            return false;
+    return true;
+}
+
 struct series_change {
     int64_t id;
     int64_t total; /* as it will be */
@@ -43,6 +51,8 @@ struct kind {
     const struct known_shape *shape;
     struct series_change **series; /* by cell; NULL until a profile is admitted */
     GHashTable *days;              /* to struct census_change */
+    bool is_coarse;
+    struct kind *coarse; /* of its rollup labels alone; set with `series` */
 };
 
 struct batch {
@@ -52,6 +62,7 @@ struct batch {
     struct directory directory;
     GHashTable *series; /* by id */
     GHashTable *kinds;  /* by key */
+    GHashTable *coarse_kinds;
     size_t values;
 };
 
@@ -85,19 +96,25 @@ static void *day_entry(GHashTable *days, int64_t day, size_t size)
     return entry;
 }
 
-static struct kind *find_kind(struct batch *batch, uint32_t label_set, uint32_t shape)
+static struct kind *find_kind(struct batch *batch, bool coarse, uint32_t label_set, uint32_t shape)
 {
+    GHashTable *kinds = coarse ? batch->coarse_kinds : batch->kinds;
     /* g_int64_hash() sees only the low half. */
     int64_t key = (int64_t)((uint64_t)label_set << 32 | (shape ^ id_index_hash_number(label_set)));
-    struct kind *kind = g_hash_table_lookup(batch->kinds, &key);
+    struct kind *kind = g_hash_table_lookup(kinds, &key);
 
     if (kind)
         return kind;
     kind = g_new(struct kind, 1);
-    *kind = (struct kind){key,   label_set,
-                          shape, catalog_shape(&batch->catalog, shape),
-                          NULL,  g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-    g_hash_table_insert(batch->kinds, &kind->key, kind);
+    *kind = (struct kind){
+        .key = key,
+        .label_set = label_set,
+        .shape_row = shape,
+        .shape = catalog_shape(&batch->catalog, shape),
+        .days = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .is_coarse = coarse,
+    };
+    g_hash_table_insert(kinds, &kind->key, kind);
     batch->values += kind->shape->cell_count;
     return kind;
 }
@@ -167,6 +184,11 @@ static bool admit(struct batch *batch, struct kind *kind, uint32_t quota)
                 return false;
         }
         kind->series = g_steal_pointer(&series);
+        kind->coarse = find_kind(
+            batch, true,
+            intern_rollup_labels(batch, &catalog_labels(&batch->catalog, kind->label_set)->labels,
+                                 &(struct labels){0}),
+            kind->shape_row);
     }
     for (size_t i = 0; batch->sign > 0 && i < shape->cell_count; i++)
         if (kind->series[i] && kind->series[i]->total > MAX_SERIES_TOTAL)
@@ -233,7 +255,7 @@ static void add_profile(struct batch *batch, int64_t id)
 
     int64_t day = sqlite3_column_int64(row, 0) / NS_PER_DAY;
     struct kind *kind =
-        find_kind(batch, sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2));
+        find_kind(batch, false, sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2));
 
     if (!admit(batch, kind, batch->sign > 0 ? sqlite3_column_int64(row, 4) : 0)) {
         sqlite3_reset(row);
@@ -243,8 +265,10 @@ static void add_profile(struct batch *batch, int64_t id)
 
     struct cursor samples = cursor_over(column_blob(row, 6));
 
-    count_profile(batch, kind, day, column_blob(row, 3));
-    count_profile(batch, kind, ALL_TIME, column_blob(row, 3));
+    for (struct kind *counted = kind; counted; counted = counted->coarse) {
+        count_profile(batch, counted, day, column_blob(row, 3));
+        count_profile(batch, counted, ALL_TIME, column_blob(row, 3));
+    }
     samples.broken =
         !directory_read(&batch->directory, column_blob(row, 5), kind->shape->cell_count);
     for (guint i = 0; !samples.broken && i < batch->directory.lanes->len; i++)
@@ -255,15 +279,16 @@ static void add_profile(struct batch *batch, int64_t id)
     sqlite3_reset(row);
 }
 
-static void write_census(struct database *database, const struct kind *kind, int64_t day,
-                         const struct census_change *change)
+#define CENSUS_KEY "coarse = ? AND day = ? AND label_set = ? AND shape = ?"
+
+static void write_census_day(struct database *database, const struct kind *kind, int64_t day,
+                             const struct census_change *change)
 {
-    struct argument key[] = {SQL_INTEGER(day), SQL_INTEGER(kind->label_set),
-                             SQL_INTEGER(kind->shape_row)};
-    sqlite3_stmt *row = database_query(
-        database,
-        "SELECT profiles, totals FROM census WHERE day = ? AND label_set = ? AND shape = ?", key[0],
-        key[1], key[2]);
+    struct argument key[] = {SQL_INTEGER(kind->is_coarse), SQL_INTEGER(day),
+                             SQL_INTEGER(kind->label_set), SQL_INTEGER(kind->shape_row)};
+    sqlite3_stmt *row =
+        database_query(database, "SELECT profiles, totals FROM census WHERE " CENSUS_KEY, key[0],
+                       key[1], key[2], key[3]);
     bool known = database_next(database, row);
     int64_t profiles = change->profiles + (known ? sqlite3_column_int64(row, 0) : 0);
     struct cursor earlier = cursor_over(known ? column_blob(row, 1) : (struct blob){"", 0});
@@ -273,55 +298,48 @@ static void write_census(struct database *database, const struct kind *kind, int
         put_number(totals, change->totals[i] + take_number(&earlier));
     sqlite3_reset(row);
     if (profiles)
-        database_run(database, "REPLACE INTO census VALUES (?, ?, ?, ?, ?)", key[0], key[1], key[2],
-                     SQL_INTEGER(profiles), SQL_BYTES(totals));
+        database_run(database, "REPLACE INTO census VALUES (?, ?, ?, ?, ?, ?)", key[0], key[1],
+                     key[2], key[3], SQL_INTEGER(profiles), SQL_BYTES(totals));
     else
-        database_run(database, "DELETE FROM census WHERE day = ? AND label_set = ? AND shape = ?",
-                     key[0], key[1], key[2]);
+        database_run(database, "DELETE FROM census WHERE " CENSUS_KEY, key[0], key[1], key[2],
+                     key[3]);
 }
 
-static void write_series(struct batch *batch, const struct series_change *series)
+static void write_census(void *key, void *kind, void *database)
 {
+    GHashTableIter days;
+    void *day = NULL;
+    void *change = NULL;
+
+    (void)key;
+    for (g_hash_table_iter_init(&days, ((struct kind *)kind)->days);
+         g_hash_table_iter_next(&days, &day, &change);)
+        write_census_day(database, kind, GPOINTER_TO_INT(day), change);
+}
+
+static void write_series(void *id, void *change, void *context)
+{
+    const struct series_change *series = change;
+    const struct batch *batch = context;
     struct database *database = batch->transaction->database;
     g_auto(Vector) all_time = {0};
     GHashTableIter days;
     void *day = NULL;
     struct vector *vector = NULL;
 
+    (void)id;
     g_hash_table_iter_init(&days, series->days);
     while (g_hash_table_iter_next(&days, &day, (void **)&vector)) {
         vector_reduce(vector);
         rollup_add(database, series->id, GPOINTER_TO_INT(day), vector, batch->sign < 0);
-
-        size_t first = vector_extend(&all_time, vector->count);
-
-        memcpy(all_time.stacks + first, vector->stacks, vector->count * sizeof *vector->stacks);
-        memcpy(all_time.values + first, vector->values, vector->count * sizeof *vector->values);
+        vector_append(&all_time, vector);
         vector_clear(vector);
     }
     vector_reduce(&all_time);
     rollup_add(database, series->id, ALL_TIME, &all_time, batch->sign < 0);
-    database_run(
-        database,
-        "UPDATE series SET total = ?, profiles = profiles + ?, changes = changes + 1 WHERE id = ?",
-        SQL_INTEGER(series->total), SQL_INTEGER(series->profiles), SQL_INTEGER(series->id));
-}
-
-static void write_batch(struct batch *batch)
-{
-    GHashTableIter outer;
-    GHashTableIter days;
-    void *item = NULL;
-    void *day = NULL;
-    void *change = NULL;
-
-    for (g_hash_table_iter_init(&outer, batch->series);
-         g_hash_table_iter_next(&outer, NULL, &item);)
-        write_series(batch, item);
-    for (g_hash_table_iter_init(&outer, batch->kinds); g_hash_table_iter_next(&outer, NULL, &item);)
-        for (g_hash_table_iter_init(&days, ((struct kind *)item)->days);
-             g_hash_table_iter_next(&days, &day, &change);)
-            write_census(batch->transaction->database, item, GPOINTER_TO_INT(day), change);
+    database_run(database, "UPDATE series SET total = ?, profiles = profiles + ? WHERE id = ?",
+                 SQL_INTEGER(series->total), SQL_INTEGER(series->profiles),
+                 SQL_INTEGER(series->id));
 }
 
 /* Applies, with the sign, those of the first profiles whose id is at most `last`. Returns how many
@@ -334,6 +352,7 @@ static size_t roll(struct transaction *transaction, int sign, const int64_t *pro
         .sign = sign,
         .series = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, series_change_free),
         .kinds = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, kind_free),
+        .coarse_kinds = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, kind_free),
     };
     size_t done = 0;
 
@@ -341,7 +360,10 @@ static size_t roll(struct transaction *transaction, int sign, const int64_t *pro
     for (; done < MIN(count, MAX_BATCH_PROFILES) && batch.values < MAX_BATCH_VALUES; done++)
         if (profiles[done] <= last)
             add_profile(&batch, profiles[done]);
-    write_batch(&batch);
+    g_hash_table_foreach(batch.series, write_series, &batch);
+    g_hash_table_foreach(batch.kinds, write_census, transaction->database);
+    g_hash_table_foreach(batch.coarse_kinds, write_census, transaction->database);
+    g_hash_table_unref(batch.coarse_kinds);
     g_hash_table_unref(batch.kinds);
     g_hash_table_unref(batch.series);
     directory_clear(&batch.directory);
@@ -372,12 +394,14 @@ bool roll_catch_up(struct writer *writer, GError **error)
     return writer_repeat(writer, roll_some, error);
 }
 
+/* The series stay, so that none counts against a quota again. */
 static void reset(struct transaction *transaction, void *context)
 {
     (void)context;
     database_script(
         transaction->database,
-        "DELETE FROM rollups; DELETE FROM census; DELETE FROM series; DELETE FROM published;"
+        "DELETE FROM rollups; DELETE FROM census; UPDATE series SET profiles = 0, total = 0;"
+        "UPDATE sheets SET published_generation = NULL;"
         "UPDATE profile_heads SET bypass = 0 WHERE bypass; UPDATE state SET rolled_until = 0");
 }
 

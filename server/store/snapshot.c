@@ -170,7 +170,7 @@ bool snapshot_visit(struct snapshot *snapshot, const struct selection *selection
     outer.on_profile = narrow_and_visit;
     outer.context = &narrowing;
     if (selection->marker) {
-        outer.parts = PARTS_SAMPLES | PARTS_TIMES | PARTS_MARKERS;
+        outer.parts = PARTS_SAMPLES | PARTS_TIMES | PARTS_MARKERS_OR_SKIP;
         outer.latest = visit->latest ? SIZE_MAX : 0;
     }
     if (snapshot->inquiry)
@@ -193,7 +193,7 @@ static bool tally_visited(struct profile **profile, void *context, GError **erro
 }
 
 bool snapshot_tally(struct snapshot *snapshot, const struct selection *selection, int64_t step_ns,
-                    tally_callback *on_tally, void *context, GError **error)
+                    const char *label, tally_callback *on_tally, void *context, GError **error)
 {
     struct tally_target target = {on_tally, context};
 
@@ -203,7 +203,7 @@ bool snapshot_tally(struct snapshot *snapshot, const struct selection *selection
                               error);
     if (snapshot->inquiry)
         return inquiry_tally(snapshot->inquiry, selection, step_ns, on_tally, context, error);
-    return read_tallies(snapshot->database, selection, step_ns, on_tally, context, error);
+    return read_tallies(snapshot->database, selection, step_ns, label, on_tally, context, error);
 }
 
 struct sum_target {

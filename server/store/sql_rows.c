@@ -298,7 +298,7 @@ const struct row_kind marker_rows = {
     .name = "markers",
     .own_columns = "category TEXT, name TEXT, duration INTEGER, unfinished INTEGER, budget INTEGER,"
                    " weight INTEGER, data TEXT, flows_in TEXT, flows_out TEXT",
-    .parts = PARTS_MARKERS,
+    .parts = PARTS_MARKERS_OR_SKIP,
     .seek = seek_marker,
     .own_value = marker_value,
 };

@@ -1,6 +1,6 @@
 #include "server/store/stack_list.h"
 
-#include "server/store/part.h"
+#include "server/store/vector.h"
 
 #include <limits.h>
 

@@ -3,6 +3,7 @@
 #include "server/profile/time_text.h"
 #include "server/profile/validate.h"
 #include "server/store/clickhouse/clickhouse.h"
+#include "server/store/encoding.h"
 #include "server/store/ingest.h"
 #include "server/store/maintenance.h"
 #include "server/store/migrate.h"
@@ -193,7 +194,7 @@ bool store_rebuild(struct store *store, GError **error)
 struct symbols_job {
     const char *build_id;
     uint32_t rank;
-    GBytes *table;
+    const GString *compressed;
     bool stored;
 };
 
@@ -201,13 +202,14 @@ static void add_symbols(struct transaction *transaction, void *context)
 {
     struct symbols_job *job = context;
 
-    job->stored = naming_add_symbols(transaction, job->build_id, job->rank, job->table);
+    job->stored = naming_add_symbols(transaction, job->build_id, job->rank, job->compressed);
 }
 
 bool store_add_symbols(struct store *store, const char *build_id, uint32_t rank, GBytes *table,
                        bool *stored, GError **error)
 {
-    struct symbols_job job = {build_id, rank, table, false};
+    g_autoptr(GString) compressed = g_string_new(NULL);
+    struct symbols_job job = {build_id, rank, compressed, false};
 
     /* Refused here, or it would fail the uploads that share its transaction. */
     if (g_bytes_get_size(table) > MAX_SYMBOL_TABLE_BYTES)
@@ -215,6 +217,8 @@ bool store_add_symbols(struct store *store, const char *build_id, uint32_t rank,
                       MAX_SYMBOL_TABLE_BYTES);
     if (store->clickhouse)
         return clickhouse_add_symbols(store->clickhouse, build_id, rank, table, stored, error);
+    compress_bytes(compressed,
+                   (struct blob){g_bytes_get_data(table, NULL), g_bytes_get_size(table)});
     if (!writer_run(store->writer, add_symbols, &job, error))
         return false;
     *stored = job.stored;

@@ -169,9 +169,14 @@ typedef void tally_callback(const struct tally *tally, void *context);
 /* For a step: the caller needs no times. Steps start at multiples of their length. */
 #define WHOLE_RANGE 0
 
-/* Totals without stacks, quickly. Steps of whole days are the quickest. */
+/* For a tally's label: the caller needs them all, or none. */
+#define EVERY_LABEL NULL
+#define NO_LABEL ""
+
+/* Totals without stacks, quickly. Steps of whole days are the quickest. `label` is the one that
+ * the caller needs: a tally may lack the others, and so stand for more profiles. */
 bool snapshot_tally(struct snapshot *snapshot, const struct selection *selection, int64_t step_ns,
-                    tally_callback *on_tally, void *context, GError **error);
+                    const char *label, tally_callback *on_tally, void *context, GError **error);
 
 /* Some values by stack; a stack may come many times. Valid during the callback. */
 struct stack_values {
@@ -195,6 +200,7 @@ enum profile_parts {
     PARTS_SAMPLES = 1 << 0, /* lanes' nodes and values */
     PARTS_TIMES = 1 << 1,   /* with PARTS_SAMPLES, their times */
     PARTS_MARKERS = 1 << 2,
+    PARTS_MARKERS_OR_SKIP = PARTS_MARKERS | 1 << 3, /* a profile with none may be left out */
 };
 
 struct visit {
@@ -207,8 +213,8 @@ struct visit {
      * the error is set. */
     bool (*on_profile)(struct profile **profile, void *context, GError **error);
     void *context;
-    /* If set, sees each profile before its threads, lanes and markers are read. False skips it.
-     * It may run some profiles ahead of `on_profile`. */
+    /* If set, first sees each profile's labels and plain members, but none of its arrays. False
+     * skips the profile. It may run some profiles ahead of `on_profile`. */
     bool (*wants)(const struct profile *head, void *context);
 };
 

@@ -134,12 +134,13 @@ static void mark_frame_parts(struct marks *marks, struct database *database)
 
 static void mark_series(struct marks *marks, struct database *database)
 {
-    database_run(
-        database,
-        "DELETE FROM published WHERE series IN (SELECT id FROM series WHERE profiles = 0)");
-    database_run(database, "DELETE FROM series WHERE profiles = 0");
+    database_script(database, "DELETE FROM series WHERE profiles = 0;"
+                              "DELETE FROM sheets WHERE id NOT IN (SELECT sheet FROM series);"
+                              "DELETE FROM chunks WHERE sheet NOT IN (SELECT id FROM sheets)");
 
-    sqlite3_stmt *row = database_query(database, "SELECT label_set FROM series");
+    sqlite3_stmt *row =
+        database_query(database, "SELECT label_set FROM series UNION ALL "
+                                 "SELECT label_set FROM census WHERE coarse = 1 AND day = -1");
 
     while (database_next(database, row))
         mark(marks, CONTENT_LABELS, sqlite3_column_int64(row, 0));

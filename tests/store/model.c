@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define REPORTER_ID "0123456789abcdef0123456789abcdef"
+
 #define PICK(model, ...)                                                                           \
     ((const char *const[]){                                                                        \
         __VA_ARGS__})[below(model, sizeof((const char *const[]){__VA_ARGS__}) / sizeof(char *))]
@@ -95,7 +97,7 @@ struct profile *model_make_profile(struct model *model)
     labels_set(&profile->labels, "product", PICK(model, "editor", "game"));
     labels_set(&profile->labels, "version", PICK(model, "1.0", "1.1", "2.0", ""));
     labels_set(&profile->labels, "trigger", PICK(model, "startup", "periodic"));
-    labels_set(&profile->labels, "install", PICK(model, "a", "b", "c", "d", ""));
+    labels_set(&profile->labels, "install", PICK(model, "a", "b", "c", REPORTER_ID, ""));
     labels_set(&profile->labels, "disk", PICK(model, "ssd", "hdd", ""));
     labels_set(&profile->labels, "phase", PICK(model, "", "", "steady"));
     for (int id = 1 + below(model, 3); id > 0; id--) {
@@ -132,8 +134,8 @@ struct selector *model_make_selection(struct model *model, struct selection *sel
         g_strconcat(PICK(model, "", "product=editor,", "version=~\"1.*\",", "version=\"\",",
                          "trigger!=startup,"),
                     PICK(model, "", "", "thread=main,", "thread!~\"io|main\",", "wait=lock,"),
-                    PICK(model, "", "", "", "", "install=a", "install!=b", "disk=hdd",
-                         "phase=loading", "phase!=steady"),
+                    PICK(model, "", "", "", "", "install=a", "install!=b", ("install=" REPORTER_ID),
+                         "disk=hdd", "phase=loading", "phase!=steady"),
                     NULL);
     g_autoptr(GError) error = NULL;
     struct selector *selector = selector_parse(text, &error);
@@ -162,7 +164,7 @@ static bool matches(const struct profile *profile, const struct labels *own,
     return true;
 }
 
-bool model_selects(const struct profile *profile, const struct selection *selection)
+static bool model_selects(const struct profile *profile, const struct selection *selection)
 {
     bool measured = false;
     bool matched = false;
@@ -173,6 +175,13 @@ bool model_selects(const struct profile *profile, const struct selection *select
     for (guint i = 0; i < profile->lanes->len; i++)
         matched |= matches(profile, &((struct lane *)profile->lanes->pdata[i])->labels, selection);
     return measured && matched;
+}
+
+void model_forget(struct model *model, const struct selection *selection)
+{
+    for (guint i = model->profiles->len; i-- > 0;)
+        if (model_selects(model->profiles->pdata[i], selection))
+            g_ptr_array_remove_index(model->profiles, i);
 }
 
 struct sums {
@@ -298,13 +307,17 @@ void assert_store_agrees(const struct model *model, struct store *store,
     struct sums summed = sums_new(step_ns);
     struct sums visited = sums_new(step_ns);
     struct sums tallied = {0};
+    struct sums coarse = {0};
     struct visit visit = {.parts = PARTS_SAMPLES, .on_profile = on_profile, .context = &visited};
 
     assert_ok(snapshot, error);
     summed.tree = snapshot_tree(snapshot, GROUP_BY_NAME);
     assert_ok(snapshot_sum(snapshot, selection, GROUP_BY_NAME, step_ns, on_values, &summed, &error),
               error);
-    assert_ok(snapshot_tally(snapshot, selection, step_ns, on_tally, &tallied, &error), error);
+    assert_ok(snapshot_tally(snapshot, selection, step_ns, EVERY_LABEL, on_tally, &tallied, &error),
+              error);
+    assert_ok(snapshot_tally(snapshot, selection, step_ns, NO_LABEL, on_tally, &coarse, &error),
+              error);
     assert_ok(snapshot_visit(snapshot, selection, &visit, &error), error);
 
     g_autofree char *expected_text = sums_finish(&expected);
@@ -312,6 +325,8 @@ void assert_store_agrees(const struct model *model, struct store *store,
     g_autofree char *visited_text = sums_finish(&visited);
 
     ck_assert_int_eq(tallied.profiles, expected.profiles);
+    ck_assert_int_eq(coarse.profiles, expected.profiles);
+    ck_assert_int_eq(coarse.total, expected.total);
     ck_assert_int_eq(visited.profiles, expected.profiles);
     ck_assert_int_eq(tallied.total, expected.total);
     ck_assert_int_eq(summed.total, expected.total);

@@ -28,7 +28,8 @@ void model_add(struct model *model, struct store *store, size_t count, uint32_t 
 /* Fills in a random range and metric, and returns the selector, which the caller frees. */
 struct selector *model_make_selection(struct model *model, struct selection *selection);
 
-bool model_selects(const struct profile *profile, const struct selection *selection);
+/* Stops holding the selected profiles. */
+void model_forget(struct model *model, const struct selection *selection);
 
 /* The selection's sums as sorted lines of "step stack value". */
 char *model_sums(const struct model *model, const struct selection *selection, int64_t step_ns);

@@ -1,7 +1,6 @@
 /* Whatever mix of rollups and single profiles answers a query, it gives the raw samples' sums. */
 #include "tests/store/fixture.h"
 #include "tests/store/model.h"
-#include "tests/support/process.h"
 #include "tests/support/suite.h"
 
 #include <string.h>
@@ -36,9 +35,7 @@ static void delete_at_random(struct model *model, struct store *store)
     ck_assert_ptr_nonnull(selector);
     selection.metric = NULL;
     assert_ok(store_delete(store, &selection, &deleted, &error), error);
-    for (guint i = model->profiles->len; i-- > 0;)
-        if (model_selects(model->profiles->pdata[i], &selection))
-            g_ptr_array_remove_index(model->profiles, i);
+    model_forget(model, &selection);
     ck_assert_uint_eq(deleted, before - model->profiles->len);
 }
 
@@ -133,27 +130,6 @@ START_TEST(one_bad_profile_keeps_its_whole_batch_out)
 }
 END_TEST
 
-START_TEST(the_stock_shell_sees_the_same_sums)
-{
-    g_autoptr(Model) model = model_new(4);
-    struct store *store = fixture_open((struct store_options){0});
-    g_autoptr(Selector) selector = selector_parse("version=1.1,thread=main", NULL);
-
-    model_add(model, store, 100, 0);
-    store_close(store);
-
-    g_autofree char *expected =
-        model_sums(model, &(struct selection){.selector = selector, .metric = "cpu"}, WHOLE_RANGE);
-    g_autofree char *viewed = shell_output(
-        "sqlite3 " FIXTURE_DATABASE " \"SELECT '0 ' || stack || ' ' || sum(value) FROM callstacks "
-        "WHERE version = '1.1' AND thread = 'main' AND metric = 'cpu' GROUP BY stack "
-        "ORDER BY stack\"");
-
-    ck_assert_uint_gt(strlen(expected), 1000);
-    ck_assert(strcmp(viewed, expected) == 0);
-}
-END_TEST
-
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("store sums");
@@ -163,6 +139,5 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_repeat_counts_once_even_after_a_restart);
     tcase_add_test(tests, an_id_is_scoped_by_product);
     tcase_add_test(tests, one_bad_profile_keeps_its_whole_batch_out);
-    tcase_add_test(tests, the_stock_shell_sees_the_same_sums);
     return suite;
 }

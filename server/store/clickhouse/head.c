@@ -168,7 +168,7 @@ static bool add_body(struct assembly *assembly)
         !decompress_bytes(markers, assembly->stored->markers))
         return false;
 
-    struct cursor cursor = cursor_over((struct blob){times->str, times->len});
+    struct cursor cursor = cursor_over(blob_of(times));
 
     g_array_set_size(assembly->head->targets, directory->columns->len);
     for (guint i = 0; i < directory->lanes->len; i++) {

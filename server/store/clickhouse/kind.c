@@ -264,7 +264,7 @@ struct kind *kind_of(const struct profile *profile, const struct secret *secret,
 
     struct content_hash hash = content_hash_of(secret, CONTENT_SHAPE, packed->str, packed->len);
 
-    return kind_unpack(&hash, (struct blob){packed->str, packed->len});
+    return kind_unpack(&hash, blob_of(packed));
 }
 
 void placement_clear(struct placement *placement)

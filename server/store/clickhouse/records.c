@@ -1,5 +1,7 @@
 #include "server/store/clickhouse/records.h"
 
+#include "server/store/naming.h"
+
 /* A merge holds 8192 rows in memory. */
 #define PIECE_BYTES ((size_t)32 << 10)
 #define PIECES_PER_INSERT 2048
@@ -68,9 +70,13 @@ void records_offer_file(struct session *session, struct database *database)
         add_record(block, column_text(row, 0), column_text(row, 1), 0, column_text(row, 2));
     block_insert_repeatable(block, session);
     row = database_query(database, "SELECT build_id, rank, data FROM symbols");
-    while (!session->failure && database_next(database, row))
-        symbols_put(session, column_text(row, 0), sqlite3_column_int64(row, 1),
-                    column_blob(row, 2));
+    while (!session->failure && database_next(database, row)) {
+        g_autoptr(GBytes) table = naming_unpack_symbols(database, column_blob(row, 2));
+
+        if (!database->failure)
+            symbols_put(session, column_text(row, 0), sqlite3_column_int64(row, 1),
+                        (struct blob){g_bytes_get_data(table, NULL), g_bytes_get_size(table)});
+    }
     session_check_database(session, database);
 }
 
