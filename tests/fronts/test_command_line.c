@@ -103,8 +103,9 @@ START_TEST(gauges_are_exported_as_their_mean_or_refused_for_what_they_are)
     shell_ok("for size in 5 7; do " CURL "--fail -d \"main $size\" "
              "'%s/ingest?name=app.inuse_space&units=bytes'; done",
              collector->url);
-    expect_command(0, "main 6", "fieldprof export --format folded");
-    expect_command(1, "cpu, blocked or idle", "fieldprof export --format fieldprof");
+    expect_command(0, "main 6", "fieldprof export --format folded --metric inuse_space");
+    expect_command(1, "cpu, blocked or idle",
+                   "fieldprof export --format fieldprof --metric inuse_space");
 }
 END_TEST
 
