@@ -2,6 +2,7 @@
 #include "server/api/reply.h"
 #include "server/api/request.h"
 #include "server/formats/compression.h"
+#include "server/profile/scratch_file.h"
 #include "server/query/missing.h"
 #include "server/symbols/isolate.h"
 

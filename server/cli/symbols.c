@@ -3,6 +3,7 @@
 #include "server/cli/output.h"
 #include "server/cli/symbol_batch.h"
 #include "server/cli/symbol_search.h"
+#include "server/profile/scratch_file.h"
 
 #include <errno.h>
 #include <fts.h>

@@ -19,7 +19,8 @@ int64_t firefox_stack(struct firefox *firefox, uint32_t node)
     return (int64_t)extract_node(firefox->extract, node) - 1;
 }
 
-void firefox_reference(struct json_out *out, const char *key, int64_t row)
+/* Writes a number that refers to a table, or null for -1. */
+static void write_reference(struct json_out *out, const char *key, int64_t row)
 {
     if (row < 0)
         out_literal(out, key, "null");
@@ -65,7 +66,7 @@ static void write_samples(struct firefox *firefox, struct export_row *rows, size
     give_times(export, rows, count);
     out_object(out, "samples");
     out_integer(out, "length", (int64_t)count);
-    WRITE_COLUMN(out, "stack", count, firefox_reference, firefox_stack(firefox, rows[i].node));
+    WRITE_COLUMN(out, "stack", count, write_reference, firefox_stack(firefox, rows[i].node));
     WRITE_COLUMN(out, "time", count, out_milliseconds, firefox->origin_ns + rows[i].time_ns);
     if (export_is_time(export)) {
         out_text(out, "weightType", "tracing-ms");
@@ -182,7 +183,7 @@ static uint32_t *write_functions(struct firefox *firefox)
     out_integer(out, "length", (int64_t)count);
     WRITE_COLUMN(out, "name", count, out_integer, rows[i].line);
     WRITE_COLUMN(out, "resource", count, out_integer, (int64_t)rows[i].module - 1);
-    WRITE_COLUMN(out, "source", count, firefox_reference, (int64_t)rows[i].offset - 1);
+    WRITE_COLUMN(out, "source", count, write_reference, (int64_t)rows[i].offset - 1);
     write_constant_column(out, "isJS", "false", count);
     write_constant_column(out, "relevantForJS", "false", count);
     write_constant_column(out, "lineNumber", "null", count);
@@ -210,7 +211,7 @@ static void write_frames(struct firefox *firefox)
     out_object(out, "frameTable");
     out_integer(out, "length", (int64_t)count);
     WRITE_COLUMN(out, "func", count, out_integer, function_of[i]);
-    WRITE_COLUMN(out, "line", count, firefox_reference, (int64_t)tree->frames[i].line ?: -1);
+    WRITE_COLUMN(out, "line", count, write_reference, (int64_t)tree->frames[i].line ?: -1);
     WRITE_COLUMN(out, "category", count, out_integer, category);
     write_constant_column(out, "subcategory", "0", count);
     write_constant_column(out, "address", "-1", count);
@@ -231,7 +232,7 @@ static void write_shared(struct firefox *firefox)
     out_object(out, "stackTable");
     out_integer(out, "length", (int64_t)count);
     WRITE_COLUMN(out, "frame", count, out_integer, tree->nodes[i + 1].frame);
-    WRITE_COLUMN(out, "prefix", count, firefox_reference, (int64_t)tree->nodes[i + 1].parent - 1);
+    WRITE_COLUMN(out, "prefix", count, write_reference, (int64_t)tree->nodes[i + 1].parent - 1);
     out_end_object(out);
     write_frames(firefox);
 

@@ -24,9 +24,6 @@ struct firefox {
 /* The viewer's stack for a node, or -1 for the empty one. */
 int64_t firefox_stack(struct firefox *firefox, uint32_t node);
 
-/* Writes a number that refers to a table, or null for -1. */
-void firefox_reference(struct json_out *out, const char *key, int64_t row);
-
 /* Threads must come in order. */
 void firefox_write_markers(struct firefox *firefox, uint32_t thread);
 void firefox_write_schemas(struct firefox *firefox);

@@ -4,12 +4,12 @@
 #include "server/formats/arena.h"
 #include "server/formats/protobuf.h"
 #include "server/formats/readers.h"
+#include "server/profile/hex.h"
 #include "server/profile/validate.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#define MAX_BUILD_ID_BYTES 64
 /* With its lane for time that no sample covers. */
 #define THREAD_BYTES 640
 
@@ -115,28 +115,21 @@ static bool read_head(struct wire_reader *reader, GError **error)
 
 static bool read_modules(struct wire_reader *reader, GError **error)
 {
-    static const char digits[] = "0123456789abcdef";
     struct call_tree *tree = reader->profile->tree;
 
     for (size_t i = 0; i < reader->message->n_modules; i++) {
         const Fieldprof__Wire__Module *module = reader->message->modules[i];
         const char *name = keep_text(reader, module->name, error);
-        char build_id[2 * MAX_BUILD_ID_BYTES];
+        char build_id[2 * MAX_BUILD_ID_BYTES + 1];
 
         if (!name)
             return false;
         if (module->build_id.len > MAX_BUILD_ID_BYTES)
             return refuse(error, ERROR_BAD_INPUT, "module %zu has a build id of over %d bytes",
                           i + 1, MAX_BUILD_ID_BYTES);
-        for (size_t byte = 0; byte < module->build_id.len; byte++) {
-            build_id[2 * byte] = digits[module->build_id.data[byte] / 16];
-            build_id[2 * byte + 1] = digits[module->build_id.data[byte] % 16];
-        }
+        hex_encode(module->build_id.data, module->build_id.len, build_id);
         call_tree_append_module(
-            tree, &(struct module){
-                      .name = name,
-                      .build_id = call_tree_text(tree, build_id, 2 * (gssize)module->build_id.len),
-                  });
+            tree, &(struct module){.name = name, .build_id = call_tree_text(tree, build_id, -1)});
     }
     return true;
 }

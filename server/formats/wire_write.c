@@ -2,6 +2,7 @@
 
 #include "server/formats/compression.h"
 #include "server/formats/writers.h"
+#include "server/profile/hex.h"
 
 #include <string.h>
 
@@ -196,9 +197,7 @@ static void write_modules(struct wire_writer *writer)
 
         row->name = copy_text(writer, tree->modules[i].name);
         row->build_id = (ProtobufCBinaryData){size, arena_allocate(writer->arena, size)};
-        for (size_t byte = 0; byte < size; byte++)
-            row->build_id.data[byte] = g_ascii_xdigit_value(digits[2 * byte]) * 16 +
-                                       g_ascii_xdigit_value(digits[2 * byte + 1]);
+        hex_decode(digits, row->build_id.data, size);
         PUSH_CELL(writer->message, modules, row);
     }
 }

@@ -1,38 +1,21 @@
 #include "server/http/body.h"
 
+#include "server/profile/scratch_file.h"
+
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-static bool write_all(int file, const char *data, size_t size)
+static bool move_to_disk(struct body *body, GError **error)
 {
-    while (size > 0) {
-        ssize_t written = write(file, data, size);
-
-        if (written < 0)
-            return false;
-        data += written;
-        size -= written;
-    }
-    return true;
-}
-
-static bool move_to_disk(struct body *body)
-{
-    g_autofree char *path = g_build_filename(body->budget->folder, ".fieldprof-XXXXXX", NULL);
-
-    body->file = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    body->file = scratch_file(body->budget->folder, body->memory ? body->memory->data : NULL,
+                              body->size, error);
     if (body->file < 0)
         return false;
-    unlink(path);
     body->on_disk = true;
     body->budget->memory_used -= body->size;
     body->budget->disk_used += body->size;
-
-    g_autoptr(GByteArray) memory = g_steal_pointer(&body->memory);
-
-    return !memory || write_all(body->file, (char *)memory->data, memory->len);
+    g_clear_pointer(&body->memory, g_byte_array_unref);
+    return true;
 }
 
 static bool fits_in_memory(const struct body *body, size_t more)
@@ -56,7 +39,9 @@ bool body_append(struct body *body, const void *data, size_t size, GError **erro
         budget->memory_used += size;
     } else if (!body->trusted && budget->disk_used + size > budget->disk_limit) {
         return refuse(error, ERROR_UNAVAILABLE, "too many large uploads are under way");
-    } else if ((body->on_disk || move_to_disk(body)) && write_all(body->file, data, size)) {
+    } else if (!body->on_disk && !move_to_disk(body, error)) {
+        return false;
+    } else if (write_all(body->file, data, size)) {
         budget->disk_used += size;
     } else {
         return refuse(error, ERROR_UNAVAILABLE, "cannot hold the body: %s", g_strerror(errno));

@@ -22,6 +22,8 @@
 #define FRAME_DROPPED "[dropped]"
 #define FRAME_NO_STACK "[no stack]"
 
+#define MAX_BUILD_ID_BYTES 64
+
 struct module {
     const char *name;     /* the file's base name */
     const char *build_id; /* lower-case hexadecimal, or "" */

@@ -1,5 +1,7 @@
 #include "server/profile/profile.h"
 
+#include "server/profile/hex.h"
+
 #include <math.h>
 #include <string.h>
 #include <sys/random.h>
@@ -11,9 +13,7 @@ struct profile_id profile_id_from_text(const char *text)
     size_t length = strlen(text);
 
     if (length == 2 * sizeof id && strspn(text, "0123456789abcdefABCDEF") == length) {
-        for (size_t i = 0; i < sizeof id; i++)
-            id.bytes[i] =
-                g_ascii_xdigit_value(text[2 * i]) * 16 + g_ascii_xdigit_value(text[2 * i + 1]);
+        hex_decode(text, id.bytes, sizeof id);
         return id;
     }
 
@@ -35,14 +35,7 @@ struct profile_id profile_id_random(void)
 
 char *profile_id_to_text(const struct profile_id *id, char text[static PROFILE_ID_TEXT_SIZE])
 {
-    static const char digits[] = "0123456789abcdef";
-
-    for (size_t i = 0; i < sizeof *id; i++) {
-        text[2 * i] = digits[id->bytes[i] / 16];
-        text[2 * i + 1] = digits[id->bytes[i] % 16];
-    }
-    text[2 * sizeof *id] = 0;
-    return text;
+    return hex_encode(id->bytes, sizeof *id, text);
 }
 
 static void lane_free(void *data)

@@ -1,5 +1,7 @@
 #include "server/symbols/debuginfod.h"
 
+#include "server/profile/scratch_file.h"
+
 #include <curl/curl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -83,9 +85,7 @@ static size_t save_piece(char *piece, size_t one, size_t size, void *context)
     int fd = *(int *)context;
 
     (void)one;
-    return lseek(fd, 0, SEEK_CUR) <= MAX_DOWNLOAD_BYTES && write(fd, piece, size) == (ssize_t)size
-               ? size
-               : 0;
+    return lseek(fd, 0, SEEK_CUR) <= MAX_DOWNLOAD_BYTES && write_all(fd, piece, size) ? size : 0;
 }
 
 /* A file that the server lacks gives NULL and no error. */

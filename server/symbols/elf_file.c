@@ -1,49 +1,19 @@
 #include "server/symbols/elf_file.h"
 
 #include "proto/code_id.h"
+#include "server/profile/hex.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 static char *hexadecimal(const uint8_t *bytes, size_t size)
 {
-    GString *text = g_string_new(NULL);
-
-    for (size_t i = 0; i < size; i++)
-        g_string_append_printf(text, "%02x", bytes[i]);
-    return g_string_free(text, false);
-}
-
-static int create_nameless(const char *folder)
-{
-    g_autofree char *path = g_build_filename(folder, ".fieldprof-XXXXXX", NULL);
-    int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
-
-    if (fd >= 0)
-        unlink(path);
-    return fd;
-}
-
-int scratch_file(const char *folder, const void *data, size_t size, GError **error)
-{
-    int fd = folder ? create_nameless(folder) : memfd_create("elf", MFD_CLOEXEC);
-    ssize_t written = 0;
-
-    for (size_t done = 0; fd >= 0 && written >= 0 && done < size; done += written)
-        written = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
-    if (fd >= 0 && written >= 0)
-        return fd;
-    set_error(error, ERROR_UNAVAILABLE, "can't hold the file in %s: %s", folder ?: "memory",
-              g_strerror(errno));
-    if (fd >= 0)
-        close(fd);
-    return -1;
+    return hex_encode(bytes, size, g_malloc(2 * size + 1));
 }
 
 const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *section)

@@ -39,9 +39,6 @@ void elf_file_free(struct elf_file *file);
 typedef struct elf_file ElfFile;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_free)
 
-/* A descriptor of a nameless file with this content, or -1. It is in memory if `folder` is NULL. */
-int scratch_file(const char *folder, const void *data, size_t size, GError **error);
-
 /* "" if it has none. */
 const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *section);
 

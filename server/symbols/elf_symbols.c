@@ -1,7 +1,8 @@
 #include "server/symbols/elf_symbols.h"
 
-#include <lzma.h>
-#include <stdio.h>
+#include "server/formats/compression.h"
+#include "server/profile/scratch_file.h"
+
 #include <string.h>
 
 #define MAX_MINI_DEBUG_BYTES ((size_t)512 << 20)
@@ -85,24 +86,16 @@ static bool read_tables(struct elf_symbols *symbols, const struct elf_file *file
 /* MiniDebugInfo is an ELF file with the symbols that .dynsym lacks, compressed by xz. */
 static struct elf_file *open_mini_debug(const Elf_Data *packed, GError **error)
 {
-    g_autoptr(GByteArray) image = g_byte_array_new();
-    lzma_stream stream = {.next_in = packed->d_buf, .avail_in = packed->d_size};
-    lzma_ret status = lzma_stream_decoder(&stream, MAX_MINI_DEBUG_BYTES, 0);
+    g_autoptr(GBytes) section = g_bytes_new_static(packed->d_buf, packed->d_size);
+    g_autoptr(GBytes) image = unpack(section, MAX_MINI_DEBUG_BYTES, NULL);
 
-    while (status == LZMA_OK && image->len < MAX_MINI_DEBUG_BYTES) {
-        g_byte_array_set_size(image, 2 * image->len + BUFSIZ);
-        stream.next_out = image->data + stream.total_out;
-        stream.avail_out = image->len - stream.total_out;
-        status = lzma_code(&stream, LZMA_FINISH);
-    }
-    lzma_end(&stream);
-    if (status != LZMA_STREAM_END) {
+    if (!image || image == section) {
         set_error(error, ERROR_BAD_INPUT, "its MiniDebugInfo is damaged or larger than %zu MiB",
                   MAX_MINI_DEBUG_BYTES >> 20);
         return NULL;
     }
 
-    int fd = scratch_file(NULL, image->data, stream.total_out, error);
+    int fd = scratch_file(NULL, g_bytes_get_data(image, NULL), g_bytes_get_size(image), error);
 
     return fd < 0 ? NULL : elf_file_adopt(fd, ".gnu_debugdata", error);
 }

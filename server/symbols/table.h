@@ -2,15 +2,15 @@
 #ifndef FIELDPROF_SYMBOLS_TABLE_H
 #define FIELDPROF_SYMBOLS_TABLE_H
 
+#include "server/profile/call_tree.h"
 #include "server/profile/error.h"
 
 #include <stdint.h>
 
 #define MAX_INLINE_DEPTH 128
-#define MAX_BUILD_ID_BYTES 64
 
 /* SQLite keeps no value of a thousand million bytes or more. */
-#define MAX_TABLE_BYTES ((size_t)900 << 20)
+#define MAX_TABLE_BYTES ((size_t)900000000)
 
 /* What a table was made from, poorest first. */
 enum symbol_quality {

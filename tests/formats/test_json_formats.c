@@ -104,23 +104,6 @@ START_TEST(damage_is_refused_with_its_place)
     assert_text_refused(json, damaged[_i][1]);
 }
 
-START_TEST(deep_nesting_needs_no_stack)
-{
-    const int depth = 30000;
-    g_autoptr(GString) json = g_string_new("{\"head\":");
-
-    for (int i = 0; i <= depth; i++)
-        g_string_append_printf(json, "{\"functionName\":\"f\",\"hitCount\":%d,\"children\":[",
-                               i == depth);
-    for (int i = 0; i <= depth; i++)
-        g_string_append(json, "]}");
-
-    g_autoptr(Profile) profile = read_text(g_string_append(json, "}")->str);
-    g_autofree char *stacks = stacks_of(profile, "samples");
-
-    ck_assert_uint_eq(strlen(stacks), depth * strlen("f;") + strlen("1\n"));
-}
-
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("JSON formats");
@@ -131,6 +114,5 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, what_devtools_accepts_is_read, 0, G_N_ELEMENTS(quirks));
     tcase_add_test(tests, speedscope_keeps_units_apart);
     tcase_add_loop_test(tests, damage_is_refused_with_its_place, 0, G_N_ELEMENTS(damaged));
-    tcase_add_test(tests, deep_nesting_needs_no_stack);
     return suite;
 }

@@ -1,5 +1,6 @@
 /* Whatever is converted must give a sound table. The seeds are fixtures/plain.c and
  * fixtures/scoped.cc, built with -g1 and no C library; one also holds its own DWARF package. */
+#include "server/profile/scratch_file.h"
 #include "server/symbols/convert.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
