@@ -125,6 +125,27 @@ await journey("compare starts from the last two versions", async (page) => {
   await sees(panel(page, "What changed"), "index_fonts");
 });
 
+await journey("a slowdown that quicker machines hide is shown like for like", async (page) => {
+  const groups: [version: string, disk: string, profiles: number, samples: number][] = [
+    ["1", "hdd", 18, 500],
+    ["1", "ssd", 4, 100],
+    ["2", "hdd", 4, 530],
+    ["2", "ssd", 18, 130],
+  ];
+  for (const [version, disk, profiles, samples] of groups) {
+    for (let count = 0; count < profiles; count++)
+      await collector.ask("profiles", { product: "mixed", version, disk }, `main;read ${samples}`);
+  }
+  await open(page, "compare", { q: 'product="mixed"' });
+  const first = panel(page, "What changed").locator("tbody tr").first();
+  await sees(first.locator(".verdict.worse"), "cause");
+  await sees(first, /read.*−225.*\+30/s);
+  await sees(page.locator(".stats .worse"), "+30");
+  assert.equal(await page.locator(".better").count(), 0);
+  assert.equal(await page.locator(".notes p", { hasText: "disk=" }).count(), 1);
+  await fieldprof("delete", "--url", collector.url, "product=mixed");
+});
+
 await journey("pickers narrow the selection, and Back widens it again", async (page) => {
   await open(page, "explore");
   const { total, profiles } = await collector.ask<Replies["summary"]>("summary", {

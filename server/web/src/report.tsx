@@ -14,7 +14,7 @@ import { ThemeButton } from "./parts/theme-button";
 import "./styles/report.css";
 
 interface Data {
-  title: string | null;
+  title: string;
   metric: string;
   unit: string;
   gauge: boolean;
@@ -29,7 +29,7 @@ const LEAST_INVERTED_SHARE = 1 / 8192;
 const data: Data = JSON.parse(document.getElementById("data")?.textContent ?? "");
 const tree = sortedTree(data.names, data.nodes);
 const functions = functionRows(tree);
-const title = data.title || "All profiles";
+const { title } = data;
 
 function Report() {
   const { invert, zoom, search, order } = useRoute().parameters;

@@ -1,6 +1,7 @@
 // Numbers and moments as people read them.
 
 export const UNIT_TIME = "nanoseconds";
+export const NS_PER_MS = 1e6;
 
 type Scale = readonly (readonly [size: number, suffix: string])[];
 
@@ -78,6 +79,14 @@ export function formatRelativeChange(change: number, base: number): string {
 export function formatCount(count: number, noun?: string): string {
   const number = wholeNumber(count);
   return noun ? `${number} ${noun}${count === 1 ? "" : "s"}` : number;
+}
+
+/** Such as "dropped samples 12, spool full 3"; empty if nothing was lost. */
+export function formatLosses(losses: Record<string, number>): string {
+  return Object.entries(losses)
+    .filter(([, count]) => count > 0)
+    .map(([reason, count]) => `${reason.replaceAll("_", " ")} ${formatCount(count)}`)
+    .join(", ");
 }
 
 let moments: Intl.DateTimeFormat | undefined;

@@ -171,9 +171,14 @@ export interface Estimate {
   high: number | null;
 }
 
-export interface Change extends Estimate {
-  name: string;
+export interface Finding extends Estimate {
   significant: boolean;
+  /** With moves undone and the mix of machines allowed for. If it is there, the verdict is its. */
+  adjusted?: Estimate;
+}
+
+export interface Change extends Finding {
+  name: string;
   measure: "self" | "total";
   kind: "cause" | "inherited" | "moved" | "mix" | "none";
   moved?: { how: string; other: string };
@@ -189,12 +194,11 @@ export interface DiffTree {
 
 export interface Diff extends Head, Judged {
   per: string;
-  base: { profiles: number; installs: number };
-  candidate: { profiles: number; installs: number };
-  total: Estimate & { significant: boolean };
+  base: { profiles: number };
+  candidate: { profiles: number };
+  total: Finding;
   count: number;
   changes: Change[];
-  mix: { label: string; value: string; base: number; candidate: number }[];
   /** Absent if neither side has samples. */
   flamegraph?: DiffTree;
 }
@@ -215,7 +219,6 @@ export interface Regression extends Change {
 }
 
 export interface Startup {
-  product: string;
   version: string;
   profiles: number;
   p50: number;

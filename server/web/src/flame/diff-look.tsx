@@ -1,6 +1,7 @@
 import { formatChange, formatRelativeChange, formatValue } from "../core/format";
 import { shadeFor } from "../core/palette";
 import type { Change, DiffTree } from "../core/replies";
+import { judged } from "../parts/interval";
 import { type Look, Swatch } from "./look";
 import { layOut } from "./tree";
 
@@ -12,7 +13,9 @@ export function diffLook({ names, nodes }: DiffTree, changes: Change[], unit: st
   const delta = (node: number) => candidate[node] - base[node];
   // A cause shows wherever it changed the same way, though one call site alone may prove nothing.
   const causes = new Map(
-    changes.filter(({ kind }) => kind === "cause").map((cause) => [cause.name, cause.delta]),
+    changes
+      .filter(({ kind }) => kind === "cause")
+      .map((cause) => [cause.name, judged(cause).delta]),
   );
   const significant = (node: number) =>
     nodes.significant[node] || (causes.get(names[name[node]]) ?? 0) * delta(node) > 0;

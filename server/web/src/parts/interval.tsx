@@ -1,10 +1,15 @@
 // A change with its 95% interval, in words and as a picture.
 import { formatChange } from "../core/format";
-import type { Estimate } from "../core/replies";
+import type { Estimate, Finding } from "../core/replies";
 
 export function changeClass(delta: number, significant: boolean): string {
   if (!significant) return "soft";
   return delta > 0 ? "worse" : "better";
+}
+
+/** The figures that the verdict rests on. They may even point the other way than those measured. */
+export function judged(finding: Finding): Finding {
+  return { ...(finding.adjusted ?? finding), significant: finding.significant };
 }
 
 export function describeInterval({ low, high }: Estimate, unit: string): string {
@@ -20,13 +25,7 @@ export function reachOf(estimates: Estimate[]): number {
 }
 
 /** `reach` is the change at either edge; zero is in the middle. */
-export function Whisker({
-  estimate,
-  reach,
-}: {
-  estimate: Estimate & { significant: boolean };
-  reach: number;
-}) {
+export function Whisker({ estimate, reach }: { estimate: Finding; reach: number }) {
   const { delta, low, high, significant } = estimate;
   const x = (value: number) => `${50 + (46 * value) / reach}%`;
   return (

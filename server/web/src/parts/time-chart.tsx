@@ -2,12 +2,11 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type uPlot from "uplot";
 import { canvasFont, useSize } from "../core/canvas";
-import { axisTicks, formatCount, formatMoment, formatValue } from "../core/format";
+import { axisTicks, formatCount, formatMoment, formatValue, NS_PER_MS } from "../core/format";
 import type { Point, Timeseries } from "../core/replies";
 import { themeValue, useTheme } from "../core/theme";
 import { type Fact, hideTooltip, showTooltip } from "./tooltip";
 
-const NS_PER_MS = 1e6;
 const MIN_DRAG_PIXELS = 4;
 const MIN_BARS = 20;
 /** Its bars show even at zero, to tell "nothing sampled" from "no profile". */

@@ -2,6 +2,7 @@
 // timeline shows the task in the hole that this leaves.
 import { useMemo } from "preact/hooks";
 import { apiAddress, request } from "../core/api";
+import { NS_PER_MS } from "../core/format";
 import { useLoad } from "../core/query";
 import type { FlowMarker, Profile, Replies } from "../core/replies";
 import { withLabels } from "../core/selector";
@@ -10,7 +11,6 @@ import { type AnyMarker, lateness, pack, type Unplaced } from "./tracks";
 const LATE_TRIGGERS = ["jank", "hang"];
 /** More than the reporter's rate limits allow in a window of the default length. */
 const MAX_MOVED = 32;
-const NS_PER_MS = 1e6;
 
 /** Date keeps whole milliseconds only. */
 function nanosecondsBetween(from: string, until: string): number {

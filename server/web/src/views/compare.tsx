@@ -1,14 +1,8 @@
 import { useLayoutEffect, useMemo } from "preact/hooks";
-import {
-  formatChange,
-  formatCount,
-  formatRelativeChange,
-  formatShare,
-  formatValue,
-} from "../core/format";
+import { formatChange, formatCount, formatRelativeChange, formatValue } from "../core/format";
 import { compareVersions } from "../core/order";
 import { current, useQuery } from "../core/query";
-import type { Change, Diff } from "../core/replies";
+import type { Change, Diff, Finding } from "../core/replies";
 import { amend, change, useRoute } from "../core/route";
 import { collectorsMetric, type Scope, useSelection } from "../core/selection";
 import { labelValue, withLabels } from "../core/selector";
@@ -20,7 +14,7 @@ import { FlameSearch } from "../flame/tools";
 import { Stat } from "../parts/controls";
 import { nameColumn } from "../parts/function-table";
 import { Icon } from "../parts/icon";
-import { changeClass, describeInterval, reachOf, Whisker } from "../parts/interval";
+import { changeClass, describeInterval, judged, reachOf, Whisker } from "../parts/interval";
 import { Empty, Loaded, Notes, Panel } from "../parts/panel";
 import { MetricPicker, SelectionBar } from "../parts/selection-bar";
 import { type Column, Table } from "../parts/table";
@@ -67,7 +61,27 @@ function emptySide({ base, candidate }: Diff): string | undefined {
   return candidate.profiles === 0 ? "the candidate" : undefined;
 }
 
-function Verdict({ kind, moved, delta, significant }: Change) {
+/** Only a figure that the verdict rests on gets its colour. */
+function measuredClass({ delta, significant, adjusted }: Finding): string {
+  return changeClass(delta, significant && !adjusted);
+}
+
+function LikeForLike({ finding, unit }: { finding: Finding; unit: string }) {
+  if (!finding.adjusted) return null;
+  const { delta, significant } = judged(finding);
+  return (
+    <span
+      class={changeClass(delta, significant)}
+      title={`95% interval: ${describeInterval(finding.adjusted, unit)}`}
+    >
+      {formatChange(delta, unit)}
+    </span>
+  );
+}
+
+function Verdict(row: Change) {
+  const { kind, moved } = row;
+  const { delta, significant } = judged(row);
   if (kind === "none") return <span class="soft">within the noise</span>;
   const text = moved ? `${moved.how.replaceAll("_", " ")} ${moved.other}` : VERDICTS[kind];
   return (
@@ -106,9 +120,14 @@ function Changes({
     key,
     cell: (row) => formatValue(key(row), unit),
   });
-  const colored = (row: Change, text: string) => (
-    <span class={changeClass(row.delta, row.significant)}>{text}</span>
-  );
+  const colored = (row: Change, text: string) => <span class={measuredClass(row)}>{text}</span>;
+  const likeForLike: Column<Change> = {
+    title: "Like for like",
+    hint: "With renames, inlining and the mix of machines allowed for. The verdict rests on this.",
+    kind: "number",
+    key: (row) => judged(row).delta,
+    cell: (row) => <LikeForLike finding={row} unit={unit} />,
+  };
   const columns: Column<Change>[] = [
     nameColumn(linkTo),
     {
@@ -136,7 +155,11 @@ function Changes({
       cell: (row) => colored(row, formatRelativeChange(row.delta, row.base)),
     },
     { title: "95% interval", kind: "number", cell: (row) => describeInterval(row, unit) },
-    { title: "", cell: (row, shown) => <Whisker estimate={row} reach={reachOf(shown)} /> },
+    ...(diff.changes.some((row) => row.adjusted) ? [likeForLike] : []),
+    {
+      title: "",
+      cell: (row, shown) => <Whisker estimate={judged(row)} reach={reachOf(shown.map(judged))} />,
+    },
   ];
   return <Table columns={columns} rows={rows} pageSize={8} />;
 }
@@ -144,10 +167,6 @@ function Changes({
 function Totals({ diff }: { diff: Diff }) {
   const { total, unit, per } = diff;
   const causes = diff.changes.filter(({ kind }) => kind === "cause").length;
-  const shifts = diff.mix.map(
-    ({ label, value, base, candidate }) =>
-      `The machines differ: ${label}=${value} went from ${formatShare(base)} to ${formatShare(candidate)}.`,
-  );
   return (
     <>
       <div class="stats">
@@ -158,16 +177,21 @@ function Totals({ diff }: { diff: Diff }) {
           {formatValue(total.candidate, unit)}
         </Stat>
         <Stat label={`Change in ${diff.metric} per ${per}`}>
-          <span class={changeClass(total.delta, total.significant)}>
+          <span class={measuredClass(total)}>
             {formatChange(total.delta, unit)} ({formatRelativeChange(total.delta, total.base)})
           </span>
         </Stat>
         <Stat label="95% interval">{describeInterval(total, unit)}</Stat>
+        {total.adjusted && (
+          <Stat label="Like for like">
+            <LikeForLike finding={total} unit={unit} />
+          </Stat>
+        )}
         <Stat label="Found">
           {diff.enough_data ? formatCount(causes, "cause") : "not enough data"}
         </Stat>
       </div>
-      <Notes notes={[...diff.notes, ...shifts]} />
+      <Notes notes={diff.notes} />
     </>
   );
 }

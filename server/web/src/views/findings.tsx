@@ -13,7 +13,7 @@ import { link } from "../core/route";
 import { withLabels } from "../core/selector";
 import { BarChart, type ChartBar } from "../parts/bar-chart";
 import { FunctionName } from "../parts/function-table";
-import { describeInterval } from "../parts/interval";
+import { describeInterval, judged } from "../parts/interval";
 import { Empty, Note } from "../parts/panel";
 import { type Column, Table } from "../parts/table";
 
@@ -94,7 +94,10 @@ const REGRESSION_COLUMNS: Column<Regression>[] = [
     title: "Cost",
     kind: "number",
     cell: (row) => (
-      <b class="worse" title={`Per ${row.per}. 95% interval: ${describeInterval(row, row.unit)}`}>
+      <b
+        class="worse"
+        title={`Per ${row.per}. 95% interval: ${describeInterval(judged(row), row.unit)}`}
+      >
         {formatChange(row.cost, row.unit)}
       </b>
     ),

@@ -3,6 +3,7 @@ import {
   formatChange,
   formatCount,
   formatDuration,
+  formatLosses,
   formatMoment,
   formatValue,
 } from "../core/format";
@@ -36,9 +37,7 @@ function Heading({ profile }: { profile: Profile }) {
     Blocked: metrics.blocked,
     Idle: metrics.idle,
   };
-  const losses = Object.entries(profile.losses).map(
-    ([reason, count]) => `${reason.replaceAll("_", " ")} ${formatCount(count)}`,
-  );
+  const losses = formatLosses(profile.losses);
   return (
     <section class="panel heading">
       <header>
@@ -71,9 +70,7 @@ function Heading({ profile }: { profile: Profile }) {
         <Stat label="Samples">{formatCount(metrics.samples ?? 0)}</Stat>
         <Stat label="Threads">{formatCount(profile.threads.length)}</Stat>
       </div>
-      {losses.length > 0 && (
-        <Notes notes={[`The reporter counted losses: ${losses.join(", ")}.`]} />
-      )}
+      {losses && <Notes notes={[`The reporter counted losses: ${losses}.`]} />}
     </section>
   );
 }

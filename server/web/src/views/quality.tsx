@@ -1,7 +1,7 @@
 // How far the numbers can be trusted, and what to do where they can't.
 import type { ComponentChildren } from "preact";
 import { connectionOptions } from "../core/api";
-import { formatCount, formatShare } from "../core/format";
+import { formatCount, formatLosses, formatShare } from "../core/format";
 import { useQuery } from "../core/query";
 import type { FullSummary } from "../core/replies";
 import { link } from "../core/route";
@@ -69,7 +69,7 @@ function SymbolsAdvice({ scope, total }: { scope: Scope; total: number }) {
 export function Quality({ summary, scope }: { summary: FullSummary; scope: Scope }) {
   if (summary.total === 0) return <Empty>Nothing was sampled in this range.</Empty>;
   const { complete, named, dropped } = summary.quality;
-  const losses = Object.entries(summary.quality.losses).filter(([, count]) => count > 0);
+  const losses = formatLosses(summary.quality.losses);
   return (
     <>
       <Check title="Complete stacks" value={formatShare(complete)} good={complete >= GOOD_SHARE}>
@@ -103,15 +103,7 @@ export function Quality({ summary, scope }: { summary: FullSummary; scope: Scope
             <code>FIELDPROF_HZ</code> lets a reporter keep up.
           </p>
         )}
-        {losses.length > 0 && (
-          <p>
-            Reported losses:{" "}
-            {losses
-              .map(([reason, count]) => `${reason.replaceAll("_", " ")} ${formatCount(count)}`)
-              .join(", ")}
-            .
-          </p>
-        )}
+        {losses && <p>Reported losses: {losses}.</p>}
       </Check>
     </>
   );
