@@ -275,8 +275,9 @@ START_TEST(a_costly_expression_is_refused)
                                        costly_expressions[_i].pieces, costly_expressions[_i].rest)),
                422, "simplify it");
     expect(get(collector, "summary?q=install=~.*a42.*", NULL), 200, "\"profiles\":11,");
-    /* A refusal that came only from the cap would have taken the memory first. */
-    shell_ok("awk '/^VmHWM/ { exit $2 > 150 * 1024 }' /proc/%d/status", collector->pid);
+    /* A refusal that came only from the cap would have taken the memory first: over 300 MiB,
+     * where the peak is otherwise up to 160. */
+    shell_ok("awk '/^VmHWM/ { exit $2 > 240 * 1024 }' /proc/%d/status", collector->pid);
 }
 END_TEST
 
