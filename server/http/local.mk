@@ -11,14 +11,7 @@ libserver_a_SOURCES += \
 	server/http/respond.c server/http/respond.h \
 	server/http/server.c server/http/server.h \
 	server/http/watch.c server/http/watch.h \
-	server/http/work.c server/http/work.h \
-	server/store/sql_feed.c server/store/sql_feed.h \
-	server/store/sql_functions.c server/store/sql_functions.h \
-	server/store/sql_process.c server/store/sql_process.h \
-	server/store/sql_result.c server/store/sql_result.h \
-	server/store/sql_rows.c server/store/sql_rows.h \
-	server/store/sql_sandbox.c server/store/sql_sandbox.h \
-	server/store/sql_tables.c server/store/sql_tables.h
+	server/http/work.c server/http/work.h
 
 systemdunitdir = $(prefix)/lib/systemd/system
 systemdunit_DATA = server/http/fieldprof.service

@@ -190,22 +190,37 @@ uint32_t call_tree_frame(struct call_tree *tree, const struct frame *frame)
     return call_tree_append_frame(tree, &kept);
 }
 
+static uint32_t hash_child(uint32_t parent, uint32_t frame)
+{
+    return id_index_hash_number((uint64_t)parent << 32 | frame);
+}
+
 /* Most nodes of real stacks are made straight after their parent. Those need no entry in the index,
  * which spares nine tenths of its memory and cache misses. */
-uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t frame)
+uint32_t call_tree_find_child(const struct call_tree *tree, uint32_t parent, uint32_t frame)
 {
     if (parent + 1 == tree->node_count)
-        return call_tree_append_node(tree, parent, frame);
+        return NO_NODE;
     if (tree->nodes[parent + 1].parent == parent && tree->nodes[parent + 1].frame == frame)
         return parent + 1;
 
-    uint32_t hash = id_index_hash_number((uint64_t)parent << 32 | frame);
+    uint32_t hash = hash_child(parent, frame);
 
     ID_INDEX_FOR_EACH (row, &tree->node_index, hash) {
         if (tree->nodes[row].parent == parent && tree->nodes[row].frame == frame)
             return row;
     }
-    id_index_add(&tree->node_index, hash, tree->node_count);
+    return NO_NODE;
+}
+
+uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t frame)
+{
+    uint32_t child = call_tree_find_child(tree, parent, frame);
+
+    if (child != NO_NODE)
+        return child;
+    if (parent + 1 != tree->node_count)
+        id_index_add(&tree->node_index, hash_child(parent, frame), tree->node_count);
     return call_tree_append_node(tree, parent, frame);
 }
 

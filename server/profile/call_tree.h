@@ -89,6 +89,9 @@ uint32_t call_tree_module(struct call_tree *tree, const struct module *module);
 uint32_t call_tree_frame(struct call_tree *tree, const struct frame *frame);
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t frame);
 
+/* The child that call_tree_child() made, or NO_NODE. */
+uint32_t call_tree_find_child(const struct call_tree *tree, uint32_t parent, uint32_t frame);
+
 /* The child whose frame has only this name. */
 uint32_t call_tree_named_child(struct call_tree *tree, uint32_t parent, const char *name);
 

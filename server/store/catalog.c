@@ -6,12 +6,6 @@
 #define MAX_LABEL_SETS 20000
 #define MAX_CELLS 200000
 
-static void known_labels_free(void *data)
-{
-    labels_clear(&((struct known_labels *)data)->labels);
-    g_free(data);
-}
-
 static void known_metric_free(void *data)
 {
     struct known_metric *known = data;
@@ -37,7 +31,7 @@ void catalog_init(struct catalog *catalog, struct database *database,
     *catalog = (struct catalog){
         .database = database,
         .selection = selection,
-        .label_sets = g_hash_table_new_full(NULL, NULL, NULL, known_labels_free),
+        .label_sets = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .metrics = g_hash_table_new_full(NULL, NULL, NULL, known_metric_free),
         .shapes = g_hash_table_new_full(NULL, NULL, NULL, known_shape_free),
     };
@@ -68,25 +62,44 @@ static bool found(struct database *database, sqlite3_stmt *row)
     return false;
 }
 
+/* In one allocation, since a reading may pass through millions. */
+static struct known_labels *unpack_labels(struct blob packed)
+{
+    size_t texts = 0;
+
+    for (size_t i = 0; i < packed.size; i++)
+        texts += ((const char *)packed.data)[i] == 0;
+
+    size_t count = texts / 2;
+    struct known_labels *known =
+        g_malloc(sizeof *known + count * sizeof(struct label) + packed.size);
+    struct label *items = (struct label *)(known + 1);
+    char *text = memcpy(items + count, packed.data, packed.size);
+
+    *known = (struct known_labels){.labels = {items, count}};
+    for (size_t i = 0; i < count; i++) {
+        items[i].name = text;
+        items[i].value = strchr(text, 0) + 1;
+        text = strchr(items[i].value, 0) + 1;
+    }
+    return known;
+}
+
 const struct known_labels *catalog_labels(struct catalog *catalog, uint32_t row)
 {
     struct known_labels *known = g_hash_table_lookup(catalog->label_sets, GUINT_TO_POINTER(row));
 
     if (known)
         return known;
-    known = g_new0(struct known_labels, 1);
-    known->row = row;
-    g_hash_table_insert(catalog->label_sets, GUINT_TO_POINTER(row), known);
 
     sqlite3_stmt *stored = database_query(
         catalog->database, "SELECT packed FROM label_sets WHERE id = ?", SQL_INTEGER(row));
     const struct selector *selector = catalog->selection ? catalog->selection->selector : NULL;
 
-    if (found(catalog->database, stored)) {
-        struct blob packed = column_blob(stored, 0);
-
-        labels_unpack(&known->labels, packed.data, packed.size);
-    }
+    known = unpack_labels(found(catalog->database, stored) ? column_blob(stored, 0)
+                                                           : (struct blob){"", 0});
+    known->row = row;
+    g_hash_table_insert(catalog->label_sets, GUINT_TO_POINTER(row), known);
     for (size_t i = 0; selector && i < selector->count; i++) {
         const char *value = labels_get(&known->labels, selector->matchers[i].name);
 

@@ -38,15 +38,23 @@ static void finalize(void *statement)
     sqlite3_finalize(statement);
 }
 
+struct database *database_over(sqlite3 *connection)
+{
+    struct database *database = g_new0(struct database, 1);
+
+    database->connection = connection;
+    database->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
+    return database;
+}
+
 struct database *database_open(const char *path, size_t cache_bytes, GError **error)
 {
-    g_autoptr(Database) database = g_new0(struct database, 1);
+    g_autoptr(Database) database = database_over(NULL);
     /* SQLite gives some names, such as ":memory:" and "file:...", another meaning. */
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
     int result = sqlite3_open_v2(absolute, &database->connection,
                                  SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
 
-    database->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
     if (result != SQLITE_OK) {
         set_error(error, ERROR_UNAVAILABLE, "%s: %s", path, sqlite3_errstr(result));
         return NULL;

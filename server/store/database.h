@@ -17,6 +17,10 @@ struct database {
 };
 
 struct database *database_open(const char *path, size_t cache_bytes, GError **error);
+
+/* Takes a connection that is open already. */
+struct database *database_over(sqlite3 *connection);
+
 void database_close(struct database *database);
 
 typedef struct database Database;

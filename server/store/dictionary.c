@@ -1,9 +1,10 @@
 #include "server/store/dictionary.h"
 
-#include <stdlib.h>
+#include <limits.h>
 #include <string.h>
 
 #define FIRST_SLOT_COUNT 4096
+#define BITS_BEFORE_KIND 5
 #define PREFETCH_DISTANCE 16
 #define MAX_LOG_ROW_BYTES ((size_t)1 << 20)
 
@@ -46,12 +47,15 @@ void dictionary_forget(struct dictionary *dictionary)
     g_byte_array_set_size(dictionary->unlogged, 0);
 }
 
+/* By the hash's first bits, its kind aside, so that the slots are nearly in order. */
 static size_t first_place(const struct dictionary *dictionary, const struct content_hash *hash)
 {
-    uint32_t bits = 0;
+    uint64_t bits = 0;
 
-    memcpy(&bits, hash->bytes + sizeof bits, sizeof bits);
-    return bits & (dictionary->slot_count - 1);
+    memcpy(&bits, hash->bytes, sizeof bits);
+    bits = GUINT64_FROM_BE(bits);
+    bits = (bits & ~(UINT64_MAX >> BITS_BEFORE_KIND)) | bits << CHAR_BIT >> BITS_BEFORE_KIND;
+    return (__uint128_t)bits * dictionary->slot_count >> 64;
 }
 
 /* The hash's slot, or the empty one that it would take. */
@@ -166,25 +170,17 @@ void dictionary_prune_log(struct dictionary *dictionary,
     database_run(database, "DELETE FROM content_log WHERE length(entries) = 0");
 }
 
-static int compare_hashes(const void *left, const void *right)
-{
-    return memcmp(left, right, sizeof(struct content_hash));
-}
-
 /* Moves all that memory holds into content_index, in order, so that each page is written once. */
 static void spill(struct dictionary *dictionary)
 {
-    struct slot *slots = dictionary->slots;
-    size_t count = 0;
+    const struct slot *end = dictionary->slots + dictionary->slot_count;
 
-    for (size_t i = 0; i < dictionary->slot_count; i++)
-        if (slots[i].row)
-            slots[count++] = slots[i];
-    qsort(slots, count, sizeof *slots, compare_hashes);
-    for (const struct slot *entry = slots; entry < slots + count; entry++)
-        database_run(dictionary->database, "INSERT OR IGNORE INTO content_index VALUES (?, ?, ?)",
-                     SQL_BLOB(&entry->hash, sizeof entry->hash), SQL_INTEGER(kind_of(entry)),
-                     SQL_INTEGER(entry->row));
+    for (const struct slot *entry = dictionary->slots; entry < end; entry++)
+        if (entry->row)
+            database_run(dictionary->database,
+                         "INSERT OR IGNORE INTO content_index VALUES (?, ?, ?)",
+                         SQL_BLOB(&entry->hash, sizeof entry->hash), SQL_INTEGER(kind_of(entry)),
+                         SQL_INTEGER(entry->row));
     database_run(dictionary->database, "DELETE FROM content_log");
     dictionary_forget(dictionary);
 }

@@ -78,7 +78,7 @@ static size_t check_profiles(struct inspection *inspection, struct snapshot *sna
 {
     const struct visit everything = {.parts = PARTS_SAMPLES | PARTS_TIMES | PARTS_MARKERS};
     const struct selection all = {0};
-    g_autoptr(Mapper) mapper = snapshot_new_mapper(snapshot, GROUP_BY_NAME);
+    g_autoptr(Mapper) mapper = snapshot_new_mapper(snapshot, GROUP_BY_NAME, false);
     sqlite3_stmt *rows = database_query(inspection->database,
                                         "SELECT profile_heads.id, profile_heads.id <= rolled_until "
                                         "AND NOT bypass FROM state, profile_heads");

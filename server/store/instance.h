@@ -26,7 +26,8 @@ struct snapshot {
     struct inquiry *inquiry;                /* with ClickHouse, reads in their place */
 };
 
-/* A mapper of its own for the caller, with an empty tree. */
-struct mapper *snapshot_new_mapper(struct snapshot *snapshot, enum grouping grouping);
+/* A mapper of its own for the caller, with an empty tree. See resolver_cache_lend(). */
+struct mapper *snapshot_new_mapper(struct snapshot *snapshot, enum grouping grouping,
+                                   bool can_retry);
 
 #endif

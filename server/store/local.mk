@@ -28,10 +28,19 @@ libserver_a_SOURCES += \
 	server/store/record.c server/store/record.h \
 	server/store/removal.c server/store/removal.h \
 	server/store/resolver.c server/store/resolver.h \
+	server/store/resolver_cache.c server/store/resolver_cache.h \
 	server/store/retention.c server/store/retention.h \
 	server/store/roll.c server/store/roll.h \
 	server/store/shape.c server/store/shape.h \
 	server/store/snapshot.c \
+	server/store/sql_feed.c server/store/sql_feed.h \
+	server/store/sql_functions.c server/store/sql_functions.h \
+	server/store/sql_process.c server/store/sql_process.h \
+	server/store/sql_result.c server/store/sql_result.h \
+	server/store/sql_rows.c server/store/sql_rows.h \
+	server/store/sql_sandbox.c server/store/sql_sandbox.h \
+	server/store/sql_stack_text.c server/store/sql_stack_text.h \
+	server/store/sql_tables.c server/store/sql_tables.h \
 	server/store/stack_list.c server/store/stack_list.h \
 	server/store/stack_row.c server/store/stack_row.h \
 	server/store/store.c server/store/store.h \

@@ -101,7 +101,7 @@ static void warm_up(struct maintenance *maintenance)
     if (!snapshot)
         return;
 
-    g_autoptr(Mapper) mapper = snapshot_new_mapper(snapshot, GROUP_BY_NAME);
+    g_autoptr(Mapper) mapper = snapshot_new_mapper(snapshot, GROUP_BY_NAME, true);
     sqlite3_stmt *parts = database_query(snapshot->database,
                                          "SELECT entries, data FROM series CROSS JOIN rollups "
                                          "ON rollups.series = series.id AND rollups.day = ?",

@@ -1,14 +1,18 @@
 #include "server/store/mapper.h"
 
 /* Few enough that a cold query holds the resolver's lock for milliseconds at a time. */
-#define STACKS_PER_TURN 2048
+#define STACKS_PER_LOCK 2048
 /* Picking out a stack takes about as long as copying and passing over this many nodes. */
 #define NODES_PER_STACK 16
+/* A deep stack that shares little with the others. */
+#define BYTES_PER_NEW_STACK 1024
 
-struct mapper *mapper_new(struct resolver *resolver, struct database *database)
+struct mapper *mapper_new(struct resolver_cache *cache, struct resolver *resolver,
+                          struct database *database)
 {
     struct mapper *mapper = g_new0(struct mapper, 1);
 
+    mapper->cache = cache;
     mapper->resolver = resolver;
     mapper->database = database;
     mapper->tree = call_tree_new_borrowing(resolver->tree);
@@ -21,13 +25,15 @@ void mapper_free(struct mapper *mapper)
 {
     if (!mapper)
         return;
-    resolver_unref(mapper->resolver);
     call_tree_unref(mapper->tree);
     g_array_unref(mapper->origins);
     g_array_unref(mapper->path);
     id_map_clear(&mapper->nodes);
     id_map_clear(&mapper->frames);
     id_map_clear(&mapper->modules);
+    resolver_cache_take_back(mapper->cache, mapper->resolver);
+    if (mapper->has_turn)
+        resolver_cache_end_turn(mapper->cache);
     g_free(mapper);
 }
 
@@ -79,6 +85,35 @@ void mapper_expect(struct mapper *mapper, size_t stacks)
     pthread_mutex_unlock(&mapper->resolver->lock);
 }
 
+size_t mapper_sampling_stride(struct mapper *mapper, size_t stacks)
+{
+    struct resolver *resolver = mapper->resolver;
+
+    pthread_mutex_lock(&resolver->lock);
+
+    bool in_doubt = resolver->crowded || resolver->tree->node_count == 1;
+    size_t fitting = resolver_room(resolver) / BYTES_PER_NEW_STACK + 1;
+
+    pthread_mutex_unlock(&resolver->lock);
+    return in_doubt ? stacks / fitting : 1;
+}
+
+/* Takes the resolver's lock, after a turn if this tree needs one. */
+static void start_growing(struct mapper *mapper)
+{
+    struct resolver *resolver = mapper->resolver;
+
+    pthread_mutex_lock(&resolver->lock);
+    if (!mapper->takes_turns || mapper->has_turn ||
+        reader_bytes(mapper->mirrors ? resolver->tree : mapper->tree) <=
+            resolver_cache_small_bytes(mapper->cache, resolver))
+        return;
+    pthread_mutex_unlock(&resolver->lock);
+    resolver_cache_take_turn(mapper->cache);
+    mapper->has_turn = true;
+    pthread_mutex_lock(&resolver->lock);
+}
+
 static void mirror_growth(struct mapper *mapper)
 {
     const GArray *origins = mapper->resolver->origins;
@@ -94,11 +129,11 @@ size_t mapper_map(struct mapper *mapper, const uint32_t *stacks, uint32_t *nodes
     struct resolver *resolver = mapper->resolver;
     size_t named = count;
 
-    for (size_t first = 0; first < count; first += STACKS_PER_TURN) {
-        size_t end = MIN(first + STACKS_PER_TURN, count);
+    for (size_t first = 0; first < count; first += STACKS_PER_LOCK) {
+        size_t end = MIN(first + STACKS_PER_LOCK, count);
 
+        start_growing(mapper);
         /* Two loops, so that the cache misses within each overlap. */
-        pthread_mutex_lock(&resolver->lock);
         for (size_t i = first; i < end; i++) {
             uint32_t node = id_map_get(&resolver->stacks, stacks[i]);
 

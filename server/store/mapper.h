@@ -2,9 +2,10 @@
 #ifndef FIELDPROF_STORE_MAPPER_H
 #define FIELDPROF_STORE_MAPPER_H
 
-#include "server/store/resolver.h"
+#include "server/store/resolver_cache.h"
 
 struct mapper {
+    struct resolver_cache *cache;
     struct resolver *resolver;
     struct database *database;
     struct call_tree *tree;
@@ -14,11 +15,14 @@ struct mapper {
     struct id_map frames;
     struct id_map modules;
     GArray *path;
-    bool mirrors; /* the tree is a copy of the whole resolver's, and the maps are unused */
+    bool mirrors;     /* the tree is a copy of the whole resolver's, and the maps are unused */
+    bool takes_turns; /* with other large readers */
+    bool has_turn;
 };
 
-/* Takes the reference to the resolver. */
-struct mapper *mapper_new(struct resolver *resolver, struct database *database);
+/* Takes a resolver that the cache lent. */
+struct mapper *mapper_new(struct resolver_cache *cache, struct resolver *resolver,
+                          struct database *database);
 void mapper_free(struct mapper *mapper);
 
 typedef struct mapper Mapper;
@@ -28,8 +32,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mapper, mapper_free)
  * plain copy of the resolver's, which is far quicker to make but holds other stacks too. */
 void mapper_expect(struct mapper *mapper, size_t stacks);
 
-/* The nodes of stored stacks. The two arrays may be one. Returns how many came before the first
- * that ends in FRAME_OVER_BUDGET. */
+/* Where this many stacks might not all fit in memory, returns n above 1: mapping one in n of them
+ * first, evenly, makes the tree a fair picture of them all. */
+size_t mapper_sampling_stride(struct mapper *mapper, size_t stacks);
+
+/* The nodes of stored stacks. The two arrays may be one. Returns how many came before memory ran
+ * out; later ones may end in FRAME_OVER_BUDGET. */
 size_t mapper_map(struct mapper *mapper, const uint32_t *stacks, uint32_t *nodes, size_t count);
 
 #endif

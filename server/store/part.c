@@ -6,6 +6,8 @@
 #define SMALL_PART_ENTRIES 2048
 /* A part absorbs one of up to this many times its own size. */
 #define MERGE_RATIO 2
+/* Merging takes 36 bytes an entry, so no part grows past this by it. */
+#define MAX_PART_ENTRIES 1000000
 
 void part_read(struct database *database, sqlite3_stmt *row, int entries_column,
                struct vector *vector)
@@ -33,7 +35,11 @@ int64_t part_load(struct database *database, int64_t id, struct vector *vector)
     if (!database_next(database, row))
         return 0;
     part_read(database, row, 1, vector);
-    return sqlite3_column_int64(row, 0);
+
+    int64_t day = sqlite3_column_int64(row, 0);
+
+    sqlite3_reset(row);
+    return day;
 }
 
 static void part_insert(struct database *database, int64_t series, int64_t day,
@@ -42,6 +48,8 @@ static void part_insert(struct database *database, int64_t series, int64_t day,
     g_autoptr(GString) bytes = g_string_new(NULL);
     g_autoptr(GString) compressed = g_string_new(NULL);
 
+    if (!vector->count)
+        return;
     put_steps(bytes, vector->stacks, vector->count);
     put_column(bytes, vector->values, vector->count);
     compress_bytes(compressed, blob_of(bytes));
@@ -49,31 +57,51 @@ static void part_insert(struct database *database, int64_t series, int64_t day,
                  SQL_INTEGER(day), SQL_INTEGER(vector->count), SQL_BYTES(compressed));
 }
 
-void rollup_add(struct database *database, int64_t series, int64_t day, const struct vector *vector,
-                bool merge_all)
+static void part_delete(struct database *database, int64_t id)
+{
+    database_run(database, "DELETE FROM rollups WHERE id = ?", SQL_INTEGER(id));
+}
+
+void rollup_add(struct database *database, int64_t series, int64_t day, const struct vector *vector)
 {
     g_auto(Vector) sum = {0};
     g_auto(Vector) part = {0};
 
-    vector_add(&sum, vector);
-    for (;;) {
-        sqlite3_stmt *latest = database_query(
-            database,
-            "SELECT id, entries, data FROM rollups WHERE entries <= ?3 AND "
-            "id = (SELECT max(id) FROM rollups WHERE series = ?1 AND day = ?2)",
-            SQL_INTEGER(series), SQL_INTEGER(day),
-            SQL_INTEGER(merge_all ? INT64_MAX : MAX(MERGE_RATIO * sum.count, SMALL_PART_ENTRIES)));
+    vector_append(&sum, vector);
+    while (sum.count && sum.count < MAX_PART_ENTRIES) {
+        size_t limit =
+            MIN(MAX(MERGE_RATIO * sum.count, SMALL_PART_ENTRIES), MAX_PART_ENTRIES - sum.count);
+        int64_t smallest =
+            database_integer(database,
+                             "SELECT id FROM rollups WHERE series = ? AND day = ? AND entries <= ? "
+                             "ORDER BY entries LIMIT 1",
+                             SQL_INTEGER(series), SQL_INTEGER(day), SQL_INTEGER(limit));
 
-        if (!database_next(database, latest))
+        if (!smallest)
             break;
-
-        int64_t id = sqlite3_column_int64(latest, 0);
-
-        part_read(database, latest, 1, &part);
-        sqlite3_reset(latest);
+        part_load(database, smallest, &part);
+        part_delete(database, smallest);
         vector_add(&sum, &part);
-        database_run(database, "DELETE FROM rollups WHERE id = ?", SQL_INTEGER(id));
     }
-    if (sum.count)
-        part_insert(database, series, day, &sum);
+    part_insert(database, series, day, &sum);
+}
+
+void rollup_subtract(struct database *database, int64_t series, int64_t day,
+                     const struct vector *vector)
+{
+    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    g_auto(Vector) owed = {0};
+    g_auto(Vector) part = {0};
+
+    vector_append(&owed, vector);
+    database_integers(database, parts,
+                      "SELECT id FROM rollups WHERE series = ? AND day = ? ORDER BY entries",
+                      SQL_INTEGER(series), SQL_INTEGER(day));
+    for (guint i = 0; i < parts->len && owed.count; i++) {
+        part_load(database, g_array_index(parts, int64_t, i), &part);
+        if (!vector_cancel(&part, &owed))
+            continue;
+        part_delete(database, g_array_index(parts, int64_t, i));
+        part_insert(database, series, day, &part);
+    }
 }

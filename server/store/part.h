@@ -19,9 +19,10 @@ void part_read(struct database *database, sqlite3_stmt *row, int entries_column,
 /* The same, for the part with this id. Returns its day. */
 int64_t part_load(struct database *database, int64_t id, struct vector *vector);
 
-/* Adds a reduced vector to a rollup. With `merge_all` one part is left, as taking away needs:
- * no stored part holds a negative value. */
-void rollup_add(struct database *database, int64_t series, int64_t day, const struct vector *vector,
-                bool merge_all);
+/* Each takes a reduced vector. No stored part holds a negative value. */
+void rollup_add(struct database *database, int64_t series, int64_t day,
+                const struct vector *vector);
+void rollup_subtract(struct database *database, int64_t series, int64_t day,
+                     const struct vector *vector);
 
 #endif

@@ -79,7 +79,7 @@ static struct mapper *name_stacks(struct edition *edition, const uint32_t *stack
                                   size_t *count)
 {
     for (bool first_try = true;; first_try = false) {
-        g_autoptr(Mapper) mapper = snapshot_new_mapper(edition->snapshot, GROUP_BY_NAME);
+        g_autoptr(Mapper) mapper = snapshot_new_mapper(edition->snapshot, GROUP_BY_NAME, true);
 
         mapper_expect(mapper, *count);
 

@@ -15,6 +15,7 @@ struct summing {
     struct directory directory;
     struct vector vector;
     struct vector lane; /* only its stacks */
+    bool sampling;      /* stacks are mapped, but nothing is reported */
 };
 
 /* Reports the vector, and empties it. */
@@ -25,7 +26,7 @@ static void report(struct summing *summing, int64_t time_ns, double fleet_scale)
     for (size_t i = 0; summing->filter.selection->scale_to_fleet && i < vector->count; i++)
         vector->values[i] = scale_value(vector->values[i], fleet_scale);
     mapper_map(summing->mapper, vector->stacks, vector->stacks, vector->count);
-    if (!summing->mapper->database->failure)
+    if (!summing->mapper->database->failure && !summing->sampling)
         summing->on_values(
             &(struct stack_values){time_ns, vector->stacks, vector->values, vector->count},
             summing->context);
@@ -119,6 +120,22 @@ static void sum_profile(struct summing *summing, const struct candidate *candida
     report(summing, candidate->start_ns, summing->filter.shape->fleet_scale);
 }
 
+/* Maps a fair sample of the stacks, so that memory, if it runs out, holds the ones that matter. */
+static void map_sample(struct summing *summing, const GArray *parts, const GArray *candidates,
+                       size_t stride)
+{
+    summing->sampling = true;
+    for (guint i = 0; i < parts->len; i++) {
+        part_load(summing->mapper->database, g_array_index(parts, struct selected_part, i).id,
+                  &summing->vector);
+        vector_thin(&summing->vector, stride);
+        report(summing, 0, 1);
+    }
+    for (size_t i = 0; i < candidates->len; i += stride)
+        sum_profile(summing, &g_array_index(candidates, struct candidate, i));
+    summing->sampling = false;
+}
+
 bool read_sums(struct mapper *mapper, const struct selection *selection, int64_t step_ns,
                values_callback *on_values, void *context, GError **error)
 {
@@ -129,9 +146,13 @@ bool read_sums(struct mapper *mapper, const struct selection *selection, int64_t
     struct plan plan =
         plan_make(&summing.filter, step_ns, needs_only_rollup_labels(selection->selector));
     g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct selected_part));
+    size_t stacks = find_parts(&summing.filter, &plan, parts) +
+                    (size_t)plan.candidates->len * TYPICAL_PROFILE_STACKS;
+    size_t stride = mapper_sampling_stride(mapper, stacks);
 
-    mapper_expect(mapper, find_parts(&summing.filter, &plan, parts) +
-                              (size_t)plan.candidates->len * TYPICAL_PROFILE_STACKS);
+    mapper_expect(mapper, stacks);
+    if (stride > 1)
+        map_sample(&summing, parts, plan.candidates, stride);
     for (guint i = 0; i < parts->len; i++)
         sum_part(&summing, &g_array_index(parts, struct selected_part, i));
     for (guint i = 0; i < plan.candidates->len; i++)

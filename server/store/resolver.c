@@ -5,9 +5,15 @@
 
 #include <inttypes.h>
 
-static struct resolver *resolver_new(enum grouping grouping, int64_t generation, size_t max_bytes)
+/* What a query takes for its copy of the tree, and for its sums and their order. */
+#define READER_BYTES_PER_NODE 36
+#define READER_BYTES_PER_FRAME 64
+/* This share of the memory is kept for the nodes of FRAME_OVER_BUDGET. */
+#define RESERVE_DIVISOR 16
+
+struct resolver *resolver_new(enum grouping grouping, int64_t generation, size_t max_bytes)
 {
-    struct resolver *resolver = g_atomic_rc_box_new0(struct resolver);
+    struct resolver *resolver = g_new0(struct resolver, 1);
 
     resolver->grouping = grouping;
     resolver->generation = generation;
@@ -21,10 +27,8 @@ static struct resolver *resolver_new(enum grouping grouping, int64_t generation,
     return resolver;
 }
 
-static void resolver_clear(void *data)
+void resolver_free(struct resolver *resolver)
 {
-    struct resolver *resolver = data;
-
     pthread_mutex_destroy(&resolver->lock);
     call_tree_unref(resolver->tree);
     g_array_unref(resolver->origins);
@@ -34,15 +38,10 @@ static void resolver_clear(void *data)
     id_map_clear(&resolver->frames);
     id_map_clear(&resolver->modules);
     id_map_clear(&resolver->names);
+    g_free(resolver);
 }
 
-void resolver_unref(struct resolver *resolver)
-{
-    if (resolver)
-        g_atomic_rc_box_release_full(resolver, resolver_clear);
-}
-
-static size_t resolver_bytes(const struct resolver *resolver)
+size_t resolver_bytes(const struct resolver *resolver)
 {
     const struct call_tree *tree = resolver->tree;
 
@@ -51,6 +50,22 @@ static size_t resolver_bytes(const struct resolver *resolver)
            id_index_bytes(&tree->frame_index) + resolver->text_bytes +
            resolver->chains->len * sizeof(uint32_t) + resolver->stacks.bytes +
            resolver->frames.bytes + resolver->names.bytes;
+}
+
+size_t reader_bytes(const struct call_tree *tree)
+{
+    return (size_t)tree->node_count * READER_BYTES_PER_NODE +
+           (size_t)tree->frame_count * READER_BYTES_PER_FRAME;
+}
+
+static size_t room_below(const struct resolver *resolver, size_t limit)
+{
+    return limit - MIN(limit, resolver_bytes(resolver) + reader_bytes(resolver->tree));
+}
+
+size_t resolver_room(const struct resolver *resolver)
+{
+    return room_below(resolver, resolver->max_bytes - resolver->max_bytes / RESERVE_DIVISOR);
 }
 
 static uint32_t add_function(struct resolver *resolver, const struct frame *frame, int64_t origin)
@@ -200,16 +215,44 @@ static uint32_t add_segment(struct resolver *resolver, struct database *database
     return database->failure ? ROOT_NODE : id_map_set(&resolver->stacks, segment->id, node);
 }
 
+/* Moves `*node` along as much of the segment as the tree has. Returns whether that was all. */
+static bool follow_segment(const struct resolver *resolver, uint32_t *node,
+                           const struct stack_row *segment)
+{
+    for (uint32_t i = 0; i < segment->count; i++) {
+        const uint32_t *chain = &g_array_index(resolver->chains, uint32_t,
+                                               id_map_get(&resolver->frames, segment->frames[i]));
+
+        for (uint32_t depth = 1; depth <= chain[0]; depth++) {
+            uint32_t child = call_tree_find_child(resolver->tree, *node, chain[depth]);
+
+            if (child == NO_NODE)
+                return false;
+            *node = child;
+        }
+        if (!chain[0])
+            return false;
+    }
+    return true;
+}
+
+/* Once even the reserve is spent, the nearest caller that has such a child lends it. */
+static uint32_t over_budget_child(struct resolver *resolver, uint32_t node)
+{
+    struct call_tree *tree = resolver->tree;
+    uint32_t frame = add_function(resolver, &(struct frame){.name = FRAME_OVER_BUDGET}, 0);
+
+    while (node != ROOT_NODE && !room_below(resolver, resolver->max_bytes) &&
+           call_tree_find_child(tree, node, frame) == NO_NODE)
+        node = tree->nodes[node].parent;
+    return call_tree_child(tree, node, frame);
+}
+
 uint32_t resolver_load(struct resolver *resolver, struct database *database, uint32_t stack)
 {
-    resolver->full = resolver_bytes(resolver) > resolver->max_bytes;
-    if (resolver->full)
-        return call_tree_child(
-            resolver->tree, ROOT_NODE,
-            add_function(resolver, &(struct frame){.name = FRAME_OVER_BUDGET}, 0));
-
     GArray *path = g_array_set_size(resolver->path, 0);
 
+    resolver->full = resolver->full || resolver_room(resolver) == 0;
     while (stack && !id_map_get(&resolver->stacks, stack)) {
         struct stack_row segment;
 
@@ -220,71 +263,15 @@ uint32_t resolver_load(struct resolver *resolver, struct database *database, uin
 
     uint32_t node = id_map_get(&resolver->stacks, stack);
 
-    for (guint i = path->len; i > 0; i--)
-        node = add_segment(resolver, database, node, &g_array_index(path, struct stack_row, i - 1));
+    for (guint i = path->len; i > 0; i--) {
+        const struct stack_row *segment = &g_array_index(path, struct stack_row, i - 1);
+
+        if (!resolver->full)
+            node = add_segment(resolver, database, node, segment);
+        else if (!follow_segment(resolver, &node, segment))
+            return over_budget_child(resolver, node);
+        else if (room_below(resolver, resolver->max_bytes))
+            id_map_set(&resolver->stacks, segment->id, node);
+    }
     return node;
-}
-
-struct resolver_cache {
-    pthread_mutex_t lock;
-    size_t memory_budget;
-    struct resolver *resolvers[GROUPING_COUNT];
-};
-
-struct resolver_cache *resolver_cache_new(size_t memory_budget)
-{
-    struct resolver_cache *cache = g_new0(struct resolver_cache, 1);
-
-    pthread_mutex_init(&cache->lock, NULL);
-    cache->memory_budget = memory_budget;
-    return cache;
-}
-
-void resolver_cache_free(struct resolver_cache *cache)
-{
-    for (int i = 0; i < GROUPING_COUNT; i++)
-        resolver_unref(cache->resolvers[i]);
-    pthread_mutex_destroy(&cache->lock);
-    g_free(cache);
-}
-
-/* Between queries the resolvers keep a quarter of the budget. The least used groupings go first. */
-static void evict(struct resolver_cache *cache, int64_t generation)
-{
-    size_t kept_bytes = 0;
-
-    for (int i = 0; i < GROUPING_COUNT; i++) {
-        struct resolver *resolver = cache->resolvers[i];
-
-        if (!resolver)
-            continue;
-        pthread_mutex_lock(&resolver->lock);
-
-        size_t bytes = resolver_bytes(resolver);
-
-        pthread_mutex_unlock(&resolver->lock);
-        if (resolver->generation < generation || kept_bytes + bytes > cache->memory_budget / 4)
-            g_clear_pointer(&cache->resolvers[i], resolver_unref);
-        else
-            kept_bytes += bytes;
-    }
-}
-
-struct resolver *resolver_cache_get(struct resolver_cache *cache, enum grouping grouping,
-                                    int64_t generation)
-{
-    struct resolver *resolver = NULL;
-
-    pthread_mutex_lock(&cache->lock);
-    evict(cache, generation);
-    if (cache->resolvers[grouping] && cache->resolvers[grouping]->generation == generation) {
-        resolver = g_atomic_rc_box_acquire(cache->resolvers[grouping]);
-    } else {
-        resolver = resolver_new(grouping, generation, cache->memory_budget / 3);
-        /* A snapshot older than the cached resolver keeps its own to itself. */
-        if (!cache->resolvers[grouping])
-            cache->resolvers[grouping] = g_atomic_rc_box_acquire(resolver);
-    }
-    pthread_mutex_unlock(&cache->lock);
-    return resolver;
 }

@@ -9,13 +9,15 @@
 
 #include <pthread.h>
 
-/* Stands for stacks that a query met after the memory for them ran out. */
+/* Stands for the rest of a stack that a query met after the memory for stacks ran out. */
 #define FRAME_OVER_BUDGET "[more stacks than --memory holds]"
 
 struct resolver {
     enum grouping grouping;
     int64_t generation;
-    size_t max_bytes;
+    size_t max_bytes; /* for itself and one reader */
+    bool crowded;     /* one before it filled up */
+    size_t readers;   /* under its cache's lock */
 
     pthread_mutex_t lock; /* guards the rest */
     struct call_tree *tree;
@@ -30,6 +32,16 @@ struct resolver {
     bool full; /* it learns no more stacks */
 };
 
+struct resolver *resolver_new(enum grouping grouping, int64_t generation, size_t max_bytes);
+void resolver_free(struct resolver *resolver);
+
+/* The memory that it takes, and how much more it may. Each needs the lock. */
+size_t resolver_bytes(const struct resolver *resolver);
+size_t resolver_room(const struct resolver *resolver);
+
+/* About what a query of this tree takes. */
+size_t reader_bytes(const struct call_tree *tree);
+
 /* The node of a stack that `stacks` lacks. The database's snapshot must be of the resolver's
  * generation. Needs the lock. */
 uint32_t resolver_load(struct resolver *resolver, struct database *database, uint32_t stack);
@@ -41,17 +53,5 @@ uint32_t resolver_named_function(struct resolver *resolver, const char *module_n
 uint32_t resolver_unresolved_function(struct resolver *resolver, uint32_t frame_row,
                                       uint32_t module, uint64_t offset);
 uint32_t resolver_descend(struct resolver *resolver, uint32_t node, uint32_t place);
-
-void resolver_unref(struct resolver *resolver);
-
-/* A store's current resolvers. Any thread. */
-struct resolver_cache;
-
-struct resolver_cache *resolver_cache_new(size_t memory_budget);
-void resolver_cache_free(struct resolver_cache *cache);
-
-/* Returns a reference. */
-struct resolver *resolver_cache_get(struct resolver_cache *cache, enum grouping grouping,
-                                    int64_t generation);
 
 #endif

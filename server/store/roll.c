@@ -232,8 +232,6 @@ static void add_lane(struct batch *batch, const struct kind *kind, int64_t profi
 
         memcpy(vector->stacks + first, stacks, lane->count * sizeof *stacks);
         take_column(samples, vector->values + first, lane->count);
-        for (size_t row = first; batch->sign < 0 && row < vector->count; row++)
-            vector->values[row] = -vector->values[row];
         series->total += batch->sign * column->total;
         series->profiles += series->last_profile == profile ? 0 : batch->sign;
         series->last_profile = profile;
@@ -322,6 +320,7 @@ static void write_series(void *id, void *change, void *context)
     const struct series_change *series = change;
     const struct batch *batch = context;
     struct database *database = batch->transaction->database;
+    __auto_type apply = batch->sign > 0 ? rollup_add : rollup_subtract;
     g_auto(Vector) all_time = {0};
     GHashTableIter days;
     void *day = NULL;
@@ -331,12 +330,12 @@ static void write_series(void *id, void *change, void *context)
     g_hash_table_iter_init(&days, series->days);
     while (g_hash_table_iter_next(&days, &day, (void **)&vector)) {
         vector_reduce(vector);
-        rollup_add(database, series->id, GPOINTER_TO_INT(day), vector, batch->sign < 0);
+        apply(database, series->id, GPOINTER_TO_INT(day), vector);
         vector_append(&all_time, vector);
         vector_clear(vector);
     }
     vector_reduce(&all_time);
-    rollup_add(database, series->id, ALL_TIME, &all_time, batch->sign < 0);
+    apply(database, series->id, ALL_TIME, &all_time);
     database_run(database, "UPDATE series SET total = ?, profiles = profiles + ? WHERE id = ?",
                  SQL_INTEGER(series->total), SQL_INTEGER(series->profiles),
                  SQL_INTEGER(series->id));

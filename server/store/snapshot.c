@@ -115,17 +115,25 @@ bool metric_is_selected(const struct metric *metric, const char *wanted)
     return rest && (!*rest || (*rest == ':' && strcmp(rest + 1, metric->unit) == 0));
 }
 
-struct mapper *snapshot_new_mapper(struct snapshot *snapshot, enum grouping grouping)
+struct mapper *snapshot_new_mapper(struct snapshot *snapshot, enum grouping grouping,
+                                   bool can_retry)
 {
-    return mapper_new(
-        resolver_cache_get(snapshot->store->resolvers, grouping, snapshot->generation),
-        snapshot->database);
+    struct store *store = snapshot->store;
+    struct mapper *mapper =
+        mapper_new(store->resolvers,
+                   resolver_cache_lend(store->resolvers, grouping, snapshot->generation, can_retry),
+                   snapshot->database);
+
+    /* Only a collector's readers are independent: the tables of one SQL statement would wait for
+     * each other. */
+    mapper->takes_turns = store->options.keep_warm;
+    return mapper;
 }
 
 static struct mapper *shared_mapper(struct snapshot *snapshot, enum grouping grouping)
 {
     if (!snapshot->mappers[grouping])
-        snapshot->mappers[grouping] = snapshot_new_mapper(snapshot, grouping);
+        snapshot->mappers[grouping] = snapshot_new_mapper(snapshot, grouping, false);
     return snapshot->mappers[grouping];
 }
 

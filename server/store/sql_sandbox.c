@@ -7,6 +7,7 @@
 #include "server/store/clickhouse/sql_views.h"
 #include "server/store/sql_functions.h"
 #include "server/store/sql_result.h"
+#include "server/store/sql_stack_text.h"
 #include "server/store/sql_tables.h"
 
 #include <string.h>
@@ -98,10 +99,12 @@ static bool furnish(struct sandbox *sandbox, const char *path)
 
     restrict_connection(connection);
     if (!sql_functions_add(connection) || !sql_tables_add(connection, path) ||
-        (sandbox->over_clickhouse && !sql_views_add(connection)) ||
+        sqlite3_exec(connection, "PRAGMA cache_size = -65536; PRAGMA temp_store = FILE", NULL, NULL,
+                     NULL) != SQLITE_OK ||
+        !(sandbox->over_clickhouse ? sql_views_add : sql_stack_text_add)(connection) ||
         sqlite3_exec(
             connection,
-            "PRAGMA cache_size = -65536; PRAGMA temp_store = FILE; BEGIN;"
+            "BEGIN;"
             "SELECT 1 FROM sqlite_schema, json_each, json_tree, pragma_table_info, samples,"
             " markers LIMIT 0;"
             "SELECT name FROM pragma_function_list"
@@ -109,8 +112,8 @@ static bool furnish(struct sandbox *sandbox, const char *path)
             note_name, sandbox->barred_functions, NULL) != SQLITE_OK)
         return false;
     sqlite3_set_authorizer(connection, note_table, sandbox->public_tables);
-    if (sqlite3_prepare_v2(connection, "SELECT * FROM callstacks, functions, profiles", -1, &views,
-                           NULL) != SQLITE_OK)
+    if (sqlite3_prepare_v2(connection, "SELECT * FROM main.callstacks, functions, profiles", -1,
+                           &views, NULL) != SQLITE_OK)
         return false;
     sqlite3_finalize(views);
     return sqlite3_set_authorizer(connection, authorize, sandbox) == SQLITE_OK;

@@ -1,6 +1,5 @@
 #include "server/store/vector.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 /* Of a digit in sorting. Short vectors take short digits, or counting them would cost the most. */
@@ -80,11 +79,10 @@ void vector_sort(struct vector *vector)
     }
 }
 
-void vector_reduce(struct vector *vector)
+static void merge_neighbours(struct vector *vector)
 {
     size_t kept = 0;
 
-    vector_sort(vector);
     for (size_t i = 0; i < vector->count;) {
         uint32_t stack = vector->stacks[i];
         int64_t sum = 0;
@@ -96,6 +94,33 @@ void vector_reduce(struct vector *vector)
         kept += sum != 0;
     }
     vector->count = kept;
+}
+
+void vector_reduce(struct vector *vector)
+{
+    vector_sort(vector);
+    merge_neighbours(vector);
+}
+
+bool vector_cancel(struct vector *one, struct vector *other)
+{
+    bool any = false;
+
+    for (size_t left = 0, right = 0; left < one->count && right < other->count;) {
+        uint32_t stack = MIN(one->stacks[left], other->stacks[right]);
+        bool in_one = one->stacks[left] == stack;
+        bool in_other = other->stacks[right] == stack;
+        int64_t common = in_one && in_other ? MIN(one->values[left], other->values[right]) : 0;
+
+        one->values[left] -= common;
+        other->values[right] -= common;
+        any |= common != 0;
+        left += in_one;
+        right += in_other;
+    }
+    merge_neighbours(one);
+    merge_neighbours(other);
+    return any;
 }
 
 static size_t copy_rest(struct vector *to, size_t at, const struct vector *from, size_t first)
@@ -130,4 +155,26 @@ void vector_add(struct vector *sum, const struct vector *other)
     }
     merged.count = copy_rest(&merged, copy_rest(&merged, kept, sum, left), other, right);
     swap(sum, &merged);
+}
+
+void vector_thin(struct vector *vector, size_t stride)
+{
+    double total = 0;
+    double passed = 0;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < vector->count; i++)
+        total += (double)vector->values[i];
+
+    double step = total * (double)stride / (double)MAX(vector->count, 1);
+
+    for (size_t i = 0; i < vector->count; i++) {
+        passed += (double)vector->values[i];
+        if (passed < step)
+            continue;
+        passed = 0;
+        vector->stacks[kept] = vector->stacks[i];
+        vector->values[kept++] = vector->values[i];
+    }
+    vector->count = kept;
 }

@@ -3,6 +3,7 @@
 #define FIELDPROF_STORE_VECTOR_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* All zeros is empty. */
@@ -30,5 +31,12 @@ void vector_reduce(struct vector *vector);
 
 /* Adds one reduced vector to another. */
 void vector_add(struct vector *sum, const struct vector *other);
+
+/* Takes from two reduced vectors as much of each stack as both have. Returns whether any was. */
+bool vector_cancel(struct vector *one, struct vector *other);
+
+/* Keeps about one entry in `stride`, evenly by value, and so all that are that many times the mean.
+ */
+void vector_thin(struct vector *vector, size_t stride);
 
 #endif

@@ -1,0 +1,155 @@
+#include "server/store/resolver_cache.h"
+
+#include <malloc.h>
+
+/* Eighths of the budget. The writer has the three that a resolver and its reader leave. */
+#define RESOLVER_EIGHTHS 5
+#define IDLE_RESOLVERS_EIGHTHS 1
+#define SMALL_READER_EIGHTHS 1
+/* Once stacks are known not to fit, each reader also has a resolver of its own. */
+#define CROWDED_READER_DIVISOR 8
+
+struct resolver_cache {
+    size_t eighth;
+
+    pthread_mutex_t lock; /* guards the rest */
+    struct resolver *resolvers[GROUPING_COUNT];
+    bool crowded; /* a resolver has filled up */
+    pthread_cond_t turn_ended;
+    pthread_t turn_holder;
+    size_t turns;
+};
+
+struct resolver_cache *resolver_cache_new(size_t memory_budget)
+{
+    struct resolver_cache *cache = g_new0(struct resolver_cache, 1);
+
+    cache->eighth = memory_budget / 8;
+    pthread_mutex_init(&cache->lock, NULL);
+    pthread_cond_init(&cache->turn_ended, NULL);
+    return cache;
+}
+
+void resolver_cache_free(struct resolver_cache *cache)
+{
+    for (int i = 0; i < GROUPING_COUNT; i++)
+        g_clear_pointer(&cache->resolvers[i], resolver_free);
+    pthread_cond_destroy(&cache->turn_ended);
+    pthread_mutex_destroy(&cache->lock);
+    g_free(cache);
+}
+
+static void discard(struct resolver_cache *cache, struct resolver *resolver)
+{
+    bool large = resolver_bytes(resolver) > cache->eighth;
+
+    resolver_free(resolver);
+    /* Or the memory would stay with one of malloc's arenas, while the next reader uses another. */
+    if (large)
+        malloc_trim(0);
+}
+
+static void evict(struct resolver_cache *cache, enum grouping grouping)
+{
+    struct resolver *resolver = g_steal_pointer(&cache->resolvers[grouping]);
+
+    if (!resolver->readers)
+        discard(cache, resolver);
+}
+
+/* Where stacks are known not to fit, what earlier readers left is not worth the room. */
+static size_t wanted_room(const struct resolver_cache *cache, bool can_retry)
+{
+    size_t all = RESOLVER_EIGHTHS * cache->eighth;
+
+    if (can_retry)
+        return 0;
+    return cache->crowded ? all / 4 * 3 : all / 8;
+}
+
+/* Of the groupings that aren't wanted now, the least used go first. */
+static void make_room(struct resolver_cache *cache, enum grouping wanted, int64_t generation,
+                      bool can_retry)
+{
+    size_t idle_bytes = 0;
+
+    for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++) {
+        struct resolver *resolver = cache->resolvers[grouping];
+
+        if (!resolver)
+            continue;
+        pthread_mutex_lock(&resolver->lock);
+
+        size_t bytes = resolver_bytes(resolver);
+        size_t room = resolver_room(resolver);
+
+        pthread_mutex_unlock(&resolver->lock);
+        cache->crowded |= room == 0;
+
+        bool fits = grouping == wanted
+                        ? room > wanted_room(cache, can_retry)
+                        : idle_bytes + bytes <= IDLE_RESOLVERS_EIGHTHS * cache->eighth;
+
+        if (!fits || resolver->generation < generation)
+            evict(cache, grouping);
+        else if (grouping != wanted)
+            idle_bytes += bytes;
+    }
+}
+
+struct resolver *resolver_cache_lend(struct resolver_cache *cache, enum grouping grouping,
+                                     int64_t generation, bool can_retry)
+{
+    pthread_mutex_lock(&cache->lock);
+    make_room(cache, grouping, generation, can_retry);
+
+    struct resolver *resolver = cache->resolvers[grouping];
+
+    /* A snapshot older than the cached resolver needs its own. So does one whose room another
+     * reader might use up. */
+    if (!resolver || resolver->generation != generation || (cache->crowded && resolver->readers)) {
+        resolver = resolver_new(grouping, generation, RESOLVER_EIGHTHS * cache->eighth);
+        resolver->crowded = cache->crowded;
+        cache->resolvers[grouping] = cache->resolvers[grouping] ?: resolver;
+    }
+    resolver->readers++;
+    pthread_mutex_unlock(&cache->lock);
+    return resolver;
+}
+
+void resolver_cache_take_back(struct resolver_cache *cache, struct resolver *resolver)
+{
+    pthread_mutex_lock(&cache->lock);
+    if (--resolver->readers == 0) {
+        cache->crowded |= resolver->full;
+        if (cache->resolvers[resolver->grouping] != resolver)
+            discard(cache, resolver);
+        else if (resolver->full)
+            evict(cache, resolver->grouping);
+    }
+    pthread_mutex_unlock(&cache->lock);
+}
+
+size_t resolver_cache_small_bytes(const struct resolver_cache *cache,
+                                  const struct resolver *resolver)
+{
+    return SMALL_READER_EIGHTHS * cache->eighth / (resolver->crowded ? CROWDED_READER_DIVISOR : 1);
+}
+
+void resolver_cache_take_turn(struct resolver_cache *cache)
+{
+    pthread_mutex_lock(&cache->lock);
+    while (cache->turns && !pthread_equal(cache->turn_holder, pthread_self()))
+        pthread_cond_wait(&cache->turn_ended, &cache->lock);
+    cache->turn_holder = pthread_self();
+    cache->turns++;
+    pthread_mutex_unlock(&cache->lock);
+}
+
+void resolver_cache_end_turn(struct resolver_cache *cache)
+{
+    pthread_mutex_lock(&cache->lock);
+    if (--cache->turns == 0)
+        pthread_cond_signal(&cache->turn_ended);
+    pthread_mutex_unlock(&cache->lock);
+}
