@@ -13,6 +13,8 @@
 
 /* Longer gives larger batches, which cost less each, but leaves queries more to read unrolled. */
 #define ROLL_INTERVAL_S 1
+/* A query reads this many in about 2 ms. */
+#define MAX_UNROLLED_PROFILES 256
 /* With a roll before it and its own work, this keeps the views within ten seconds. */
 #define PUBLISH_INTERVAL_S 6
 /* In a collector, so that a flood of uploads leaves a query most of a core. */
@@ -24,6 +26,7 @@ struct maintenance {
     pthread_mutex_t work_lock; /* held while catching up, and guards `retention` */
     struct retention retention;
     atomic_bool written; /* since the last roll began */
+    atomic_size_t profiles_added;
     atomic_bool stopping;
     pthread_mutex_t lock; /* for waking */
     pthread_cond_t wake;
@@ -178,6 +181,17 @@ void maintenance_notify(struct maintenance *maintenance)
 {
     if (!atomic_exchange(&maintenance->written, true))
         wake(maintenance);
+}
+
+/* Not left to the thread, which may be busy with the views for a second or more. */
+void maintenance_note_profiles(struct maintenance *maintenance, size_t count)
+{
+    size_t before = atomic_fetch_add(&maintenance->profiles_added, count);
+
+    maintenance_notify(maintenance);
+    if (maintenance->store->options.keep_warm &&
+        before % MAX_UNROLLED_PROFILES + count >= MAX_UNROLLED_PROFILES)
+        roll_once(maintenance->store->writer);
 }
 
 void maintenance_stop(struct maintenance *maintenance)

@@ -13,6 +13,9 @@ void maintenance_stop(struct maintenance *maintenance);
 /* Says that something was written. Any thread. */
 void maintenance_notify(struct maintenance *maintenance);
 
+/* Says that this many profiles were added. Under a flood, the caller may then roll some up. */
+void maintenance_note_profiles(struct maintenance *maintenance, size_t count);
+
 /* Does all that is pending, now, on the caller's thread. */
 bool maintenance_catch_up(struct maintenance *maintenance, GError **error);
 

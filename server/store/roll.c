@@ -393,6 +393,11 @@ bool roll_catch_up(struct writer *writer, GError **error)
     return writer_repeat(writer, roll_some, error);
 }
 
+void roll_once(struct writer *writer)
+{
+    writer_run(writer, roll_some, &(bool){false}, NULL);
+}
+
 /* The series stay, so that none counts against a quota again. */
 static void reset(struct transaction *transaction, void *context)
 {

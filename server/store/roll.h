@@ -14,6 +14,9 @@ bool needs_only_rollup_labels(const struct selector *selector);
 /* Rolls up the profiles stored so far, in transactions short enough for ingest to go on. */
 bool roll_catch_up(struct writer *writer, GError **error);
 
+/* The same, for one transaction. A failure is left for roll_catch_up() to meet again. */
+void roll_once(struct writer *writer);
+
 /* Empties the rollups, so that the next roll starts from the first profile. */
 bool roll_reset(struct writer *writer, GError **error);
 

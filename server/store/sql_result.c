@@ -1,5 +1,6 @@
 #include "server/store/sql_result.h"
 
+#include "server/profile/hex.h"
 #include "server/store/sql_process.h"
 
 #include <float.h>
@@ -43,14 +44,9 @@ static json_t *text_value(const char *text, size_t size)
 
 static json_t *hexadecimal_value(const guint8 *data, size_t size)
 {
-    static const char digits[] = "0123456789abcdef";
     g_autofree char *text = g_malloc(2 * size + 1);
 
-    for (size_t i = 0; i < size; i++) {
-        text[2 * i] = digits[data[i] >> 4];
-        text[2 * i + 1] = digits[data[i] & 0xf];
-    }
-    return json_stringn_nocheck(text, 2 * size);
+    return json_stringn_nocheck(hex_encode(data, size, text), 2 * size);
 }
 
 static json_t *column_value(sqlite3_stmt *row, int column)

@@ -10,6 +10,7 @@
 #include "server/store/naming.h"
 #include "server/store/removal.h"
 #include "server/store/roll.h"
+#include "server/symbols/table.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -164,7 +165,7 @@ bool store_add(struct store *store, struct profile *const *profiles, size_t coun
     if (!ingest(store->writer, &store->secret, profiles, count, series_quota, counts, error))
         return false;
     if (store->maintenance)
-        maintenance_notify(store->maintenance);
+        maintenance_note_profiles(store->maintenance, counts->stored);
     return true;
 }
 
@@ -212,9 +213,9 @@ bool store_add_symbols(struct store *store, const char *build_id, uint32_t rank,
     struct symbols_job job = {build_id, rank, compressed, false};
 
     /* Refused here, or it would fail the uploads that share its transaction. */
-    if (g_bytes_get_size(table) > MAX_SYMBOL_TABLE_BYTES)
-        return refuse(error, ERROR_TOO_LARGE, "the symbols take more than %d bytes",
-                      MAX_SYMBOL_TABLE_BYTES);
+    if (g_bytes_get_size(table) > MAX_TABLE_BYTES)
+        return refuse(error, ERROR_TOO_LARGE, "the symbols take more than %zu bytes",
+                      MAX_TABLE_BYTES);
     if (store->clickhouse)
         return clickhouse_add_symbols(store->clickhouse, build_id, rank, table, stored, error);
     compress_bytes(compressed,

@@ -8,9 +8,6 @@
 
 #define DEFAULT_MEMORY_BUDGET ((size_t)512 << 20)
 
-/* Below SQLite's limit for a row. */
-#define MAX_SYMBOL_TABLE_BYTES 900000000
-
 /* The label in which the collector records the key that a profile was uploaded with. */
 #define LABEL_UPLOAD_KEY "upload_key"
 

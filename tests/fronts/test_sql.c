@@ -100,6 +100,10 @@ START_TEST(samples_and_markers_have_a_row_each)
                 "SELECT stack, sum(value) FROM samples GROUP BY 1 EXCEPT "
                 "SELECT stack, sum(value) FROM callstacks WHERE metric != 'samples' GROUP BY 1",
                 "[]");
+    expect_rows(
+        collector,
+        "SELECT count(*) FROM (SELECT * FROM callstacks INTERSECT SELECT * FROM main.callstacks)",
+        "[[12]]");
     expect_rows(collector,
                 "SELECT name, thread, duration, budget, data ->> 'bytes', flows_in ->> 0, "
                 "flows_out ->> 0 FROM markers('version=1.0')",

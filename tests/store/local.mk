@@ -7,7 +7,7 @@ EXTRA_DIST += tests/store/fuzz_record.c tests/store/fuzz_selector.c tests/store/
 
 store_tests = tests/store/test_faults tests/store/test_operation tests/store/test_queries \
 	tests/store/test_released tests/store/test_selector tests/store/test_sums \
-	tests/store/test_views
+	tests/store/test_memory tests/store/test_views
 check_PROGRAMS += $(store_tests)
 TESTS += $(store_tests)
 
@@ -18,3 +18,4 @@ tests_store_test_sums_LDADD = libstoretests.a $(test_libraries)
 tests_store_test_queries_LDADD = $(test_libraries)
 tests_store_test_released_LDADD = $(test_libraries)
 tests_store_test_views_LDADD = libstoretests.a $(test_libraries)
+tests_store_test_memory_LDADD = libstoretests.a $(test_libraries)
