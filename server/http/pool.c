@@ -1,9 +1,9 @@
 #include "server/http/pool.h"
 
+#include "server/profile/priority.h"
+
 #include <glib.h>
 #include <pthread.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #define STACK_BYTES ((size_t)2 << 20)
 
@@ -45,9 +45,7 @@ static void *run_worker(void *argument)
     void *job = g_steal_pointer(&worker->job);
 
     pthread_setname_np(pthread_self(), pool->options.name);
-    /* On Linux this is the thread's own priority. */
-    setpriority(PRIO_PROCESS, gettid(),
-                getpriority(PRIO_PROCESS, getpid()) + pool->options.niceness);
+    lower_thread_priority(pool->options.niceness);
     while (job) {
         pool->options.work(job);
         pthread_mutex_lock(&pool->lock);

@@ -5,6 +5,7 @@ libserver_a_SOURCES += \
 	server/profile/hex.c server/profile/hex.h \
 	server/profile/id_index.c server/profile/id_index.h \
 	server/profile/labels.c server/profile/labels.h \
+	server/profile/priority.h \
 	server/profile/profile.c server/profile/profile.h \
 	server/profile/scratch_file.c server/profile/scratch_file.h \
 	server/profile/selector.c server/profile/selector.h \

@@ -1,5 +1,6 @@
 #include "server/store/maintenance.h"
 
+#include "server/profile/priority.h"
 #include "server/store/naming.h"
 #include "server/store/part.h"
 #include "server/store/publish.h"
@@ -8,8 +9,6 @@
 #include "server/store/sweep.h"
 
 #include <stdatomic.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 /* Longer gives larger batches, which cost less each, but leaves queries more to read unrolled. */
 #define ROLL_INTERVAL_S 1
@@ -88,12 +87,11 @@ static bool wait_for_turn(struct maintenance *maintenance, bool work_is_left)
     return !maintenance->stopping;
 }
 
-/* On Linux this is the calling thread's own priority. */
-static void give_way(struct transaction *transaction, void *context)
+static void lower_writers_priority(struct transaction *transaction, void *context)
 {
     (void)transaction;
     (void)context;
-    setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, getpid()) + WRITING_NICENESS);
+    lower_thread_priority(WRITING_NICENESS);
 }
 
 /* Names the rolled-up stacks ahead of the first query, as far as memory allows. */
@@ -128,8 +126,8 @@ static void *maintain(void *context)
     pthread_setname_np(pthread_self(), "maintenance");
     if (maintenance->store->options.keep_warm) {
         warm_up(maintenance);
-        writer_run(maintenance->store->writer, give_way, NULL, NULL);
-        give_way(NULL, NULL);
+        writer_run(maintenance->store->writer, lower_writers_priority, NULL, NULL);
+        lower_thread_priority(WRITING_NICENESS);
     }
     /* The first turn finishes whatever a crash left undone. */
     for (bool work_is_left = true; wait_for_turn(maintenance, work_is_left);) {

@@ -2,6 +2,7 @@
  * standard output. Both are files in memory. Its exit code tells which, and the error's code. */
 #include "server/store/sql_process.h"
 
+#include "server/profile/priority.h"
 #include "server/store/sql_result.h"
 #include "server/store/sql_sandbox.h"
 
@@ -66,7 +67,7 @@ static void confine(const char *database, unsigned seconds)
     }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     alarm(seconds);
-    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
+    lower_thread_priority(NICENESS);
     signal(SIGXFSZ, SIG_IGN);
     set_limit(RLIMIT_CORE, 0);
     set_limit(RLIMIT_FSIZE, spill_limit(database));

@@ -57,7 +57,6 @@ static const struct {
     {"profiles/two", "{'labels':{'install':'b'},'metrics':{'samples':13}}"},
 };
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
 static bool holds(const json_t *whole, json_t *part)
 {
     const char *key = NULL;

@@ -132,6 +132,16 @@ static bool has_flow(const struct profile *profile, uint64_t flow)
     return false;
 }
 
+/* A pattern that has given up matches nothing, and its negation everything. */
+static bool is_certain(const struct deletion *deletion)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!selector_check(deletion->selector, &error))
+        g_warning("a waiting profile is kept, though a deletion may select it: %s", error->message);
+    return !error;
+}
+
 bool deletions_take(const GPtrArray *deletions, const struct profile *profile,
                     const struct kind *kind, int64_t arrival_ns)
 {
@@ -146,7 +156,8 @@ bool deletions_take(const GPtrArray *deletions, const struct profile *profile,
              memcmp(selection->profile, &profile->id, sizeof profile->id) == 0) &&
             (!selection->flow || has_flow(profile, *selection->flow)) &&
             choose_profile(&choice, selection, kind, labels_get(&profile->labels, "install"),
-                           labels_get(&profile->labels, "run")))
+                           labels_get(&profile->labels, "run")) &&
+            is_certain(deletion))
             return true;
     }
     return false;
