@@ -38,7 +38,7 @@ static const struct {
     {"seq 700000 > numbers", "xz -T2 --block-size=1MiB -k numbers"},
     {"printf '#include <regex>\\nbool f(const char *s) { return std::regex_match(s, "
      "std::regex(s)); }' > a.cc",
-     "g++ -c a.cc"},
+     "/usr/bin/g++ -c a.cc"},
 };
 
 START_TEST(debians_programs_have_whole_stacks_and_true_totals)
