@@ -7,7 +7,6 @@ import { Collector, launchChromium, settled } from "../../tests/web/harness";
 
 const ROUNDS = 5;
 const VIEW_ROUNDS = 3;
-const REPEATED_UNDER_MS = 1000;
 const NODES = 100_000;
 const FRAMES = 360;
 const FRAMES_PER_ZOOM = 20;
@@ -157,9 +156,9 @@ async function timeView(browser: Browser, address: string): Promise<[number, str
 
 async function reportViews(browser: Browser, collector: Collector): Promise<void> {
   const [product] = (await collector.ask<Replies["labels/"]>("labels/product")).values;
-  const first = { q: withLabels("", { product }), limit: "1" };
-  const { functions } = await collector.ask<Replies["functions"]>("functions", first);
-  const { profiles } = await collector.ask<Replies["profiles"]>("profiles", first);
+  const one = { q: withLabels("", { product }), limit: "1" };
+  const { functions } = await collector.ask<Replies["functions"]>("functions", one);
+  const { profiles } = await collector.ask<Replies["profiles"]>("profiles", one);
   const views: Record<string, Record<string, string>> = {
     "": {},
     explore: {},
@@ -171,11 +170,14 @@ async function reportViews(browser: Browser, collector: Collector): Promise<void
   };
   for (const [view, parameters] of Object.entries(views)) {
     const time = () => timeView(browser, collector.view(view, parameters));
-    const timings = [await time()];
-    while (timings.length < VIEW_ROUNDS && timings[0][0] < REPEATED_UNDER_MS)
-      timings.push(await time());
-    const [median, slowest] = timings.sort(([a], [b]) => a - b)[timings.length >> 1];
-    console.log(`${view || "overview"}: ${median.toFixed(0)} ms; slowest call: ${slowest}`);
+    // The first visit may find the collector's caches cold.
+    const [first] = await time();
+    const timings = [];
+    while (timings.length < VIEW_ROUNDS) timings.push(await time());
+    const [median, slowest] = timings.sort(([a], [b]) => a - b)[VIEW_ROUNDS >> 1];
+    console.log(
+      `${view || "overview"}: ${median.toFixed(0)} ms, at first ${first.toFixed(0)} ms; slowest call: ${slowest}`,
+    );
   }
 }
 

@@ -201,6 +201,25 @@ await journey("zooming fetches what was pruned, and its link shows the same", as
   await sees(page.locator(".flame-status"), /main.*100 · 100%/s);
 });
 
+await journey("a graph opens where its long trunk first forks", async (page) => {
+  const trunk = Array.from({ length: 60 }, (_, depth) => `call_${depth}`).join(";");
+  await collector.ask("profiles", { product: "deep" }, `${trunk};left 6\n${trunk};right 4`);
+  await open(page, "explore", { q: 'product="deep"' });
+  await pointAt(page.locator(".flame canvas"), 0.9, 1, -10);
+  await sees(page.locator(".tooltip"), "right");
+});
+
+await journey("a note on a subset does not replace the verdict", async (page) => {
+  for (let batch = 0; batch < 11; batch++) {
+    const post = () => collector.ask("profiles", { product: "alike" }, "main 5");
+    await Promise.all(Array.from({ length: 100 }, post));
+  }
+  const { profiles } = await collector.ask<Replies["profiles"]>("profiles", { q: "product=alike" });
+  await open(page, "profile", { id: profiles[0].id });
+  await sees(panel(page, "Against its peers"), /no function stands out.*random subset/);
+  await fieldprof("delete", "--url", collector.url, "product=alike");
+});
+
 await journey("the keyboard searches, inverts and opens a function", async (page) => {
   await open(page, "explore", { q: EDITOR, metric: "cpu" });
   await page.keyboard.press("/");

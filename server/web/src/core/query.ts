@@ -17,6 +17,8 @@ export interface Query<T> {
 }
 
 const cache = new Map<string, { reply: unknown; time: number }>();
+/** What ask() is waiting for, so that it is not asked twice. */
+const pending = new Map<string, Promise<unknown>>();
 const refreshes = new Signal(0);
 
 /** Asks again for everything on the page. */
@@ -45,7 +47,12 @@ export async function ask<Path extends keyof Replies>(
   part = "",
 ): Promise<Replies[Path]> {
   const address = apiAddress(path + encodeURIComponent(part), parameters);
-  return cached<Replies[Path]>(address) ?? fetchReply(address);
+  if (!cached(address) && !pending.has(address))
+    pending.set(
+      address,
+      fetchReply(address).finally(() => pending.delete(address)),
+    );
+  return (cached(address) ?? pending.get(address)) as Promise<Replies[Path]>;
 }
 
 /** Runs `load` whenever the key changes; with no key it waits. `known` spares a load. */
@@ -90,7 +97,8 @@ export function useQuery<Path extends keyof Replies>(
   const address = parameters && apiAddress(path + encodeURIComponent(part), parameters);
   return useLoad<Replies[Path]>(
     address,
-    (signal) => fetchReply(address ?? "", signal),
+    (signal) =>
+      (pending.get(address ?? "") ?? fetchReply(address ?? "", signal)) as Promise<Replies[Path]>,
     address ? cached(address) : undefined,
   );
 }

@@ -9,7 +9,7 @@ interface Head {
 }
 
 /** An answer that may lack data, and says so in whole sentences. */
-interface Judged {
+export interface Judged {
   enough_data: boolean;
   notes: string[];
 }

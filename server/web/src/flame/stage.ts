@@ -1,12 +1,18 @@
 // The flame graph's canvas, with what changes from frame to frame: zoom, scrolling and hovering.
 import { edgesOf, paintFlameGraph, ROW_HEIGHT, type Scene, type Span, spanOf } from "./paint";
-import { follow, NO_NODE, nodeAt, pathOf } from "./tree";
+import { follow, NO_NODE, nodeAt, pathOf, ROOT, trunkDepth } from "./tree";
 
 const ZOOM_MS = 180;
-/** How many callers stay in view above the frame zoomed to. */
+/** How many callers stay in view above the frame zoomed to, or the first fork. */
 const ROWS_ABOVE_FOCUS = 3;
 
 const prefersStillness = matchMedia("(prefers-reduced-motion: reduce)");
+
+/** Scrolls past a trunk of this depth, if it would fill half of the view. */
+export function skipTrunk(scroller: HTMLElement, depth: number): void {
+  const long = depth * ROW_HEIGHT > scroller.clientHeight / 2;
+  scroller.scrollTop = long ? (depth - ROWS_ABOVE_FOCUS) * ROW_HEIGHT : 0;
+}
 
 export class Stage {
   private scene?: Scene;
@@ -23,7 +29,9 @@ export class Stage {
     const old = this.scene;
     const { tree, focus } = scene;
     const oldFocus = old && follow(tree, pathOf(old.tree, old.focus));
-    if (oldFocus !== focus) {
+    if (!old && focus === ROOT) {
+      skipTrunk(this.scroller, trunkDepth(tree));
+    } else if (oldFocus !== focus) {
       this.scroller.scrollTop = (tree.depth[focus] - ROWS_ABOVE_FOCUS) * ROW_HEIGHT;
     }
     if (oldFocus !== undefined && oldFocus !== focus && !prefersStillness.matches) {

@@ -27,6 +27,7 @@ export type Path = number[];
 
 export const ROOT = 0;
 export const NO_NODE = -1;
+const TRUNK_SHARE = 0.95;
 
 /** `nodes` must be in depth-first order. */
 export function layOut(names: string[], nodes: Nodes): FlameTree {
@@ -83,6 +84,15 @@ export function neighbour(tree: FlameTree, top: number, node: number, direction:
 export function depthUnder(tree: FlameTree, top: number): number {
   let deepest = 0;
   for (let node = top; node < tree.end[top]; node++) deepest = Math.max(deepest, tree.depth[node]);
+  return deepest;
+}
+
+/** The depth down to which nearly all time takes one path. */
+export function trunkDepth({ size, total, depth }: FlameTree): number {
+  let deepest = 0;
+  for (let node = ROOT; node < size; node++) {
+    if (total[node] >= TRUNK_SHARE * total[ROOT]) deepest = Math.max(deepest, depth[node]);
+  }
   return deepest;
 }
 

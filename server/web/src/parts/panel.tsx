@@ -1,6 +1,7 @@
 // The frame round each answer, and how one that is loading, empty or failed looks.
 import type { ComponentChildren } from "preact";
 import { type Query, refresh } from "../core/query";
+import type { Judged } from "../core/replies";
 import { Icon } from "./icon";
 
 interface PanelProps {
@@ -30,6 +31,11 @@ export function Empty({ children }: { children: ComponentChildren }) {
       <p>{children}</p>
     </div>
   );
+}
+
+/** That an analysis found nothing, unless it had too little data to say, and what qualifies that. */
+export function NothingFound({ reply, children }: { reply: Judged; children: string }) {
+  return <Empty>{[...(reply.enough_data ? [children] : []), ...reply.notes].join(" ")}</Empty>;
 }
 
 export function Failure({ error, retry }: { error: Error; retry?: () => void }) {

@@ -4,6 +4,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { useSize } from "../core/canvas";
 import { palette } from "../core/palette";
 import { useTheme } from "../core/theme";
+import { skipTrunk } from "../flame/stage";
 import { type Fact, hideTooltip, showTooltip } from "../parts/tooltip";
 import { Painter, type Picture } from "./paint";
 import type { Range } from "./samples";
@@ -18,6 +19,8 @@ const ZOOM_PER_WHEEL_PIXEL = 1.004;
 interface Props {
   picture: Picture;
   kind: string;
+  /** How many rows at the top hardly change over time. */
+  trunk?: number;
   title(track: Track): ComponentChildren;
   describe(box: Box, row: Row): [title: string, facts: Fact[]];
   onPick(box: Box | undefined, row: Row | undefined): void;
@@ -33,7 +36,7 @@ export function panned({ start, end }: Range, widths: number): Range {
   return { start: start + widths * (end - start), end: end + widths * (end - start) };
 }
 
-export function Lanes({ picture, kind, title, describe, onPick, onRange }: Props) {
+export function Lanes({ picture, kind, trunk = 0, title, describe, onPick, onRange }: Props) {
   const scroller = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const band = useRef<HTMLDivElement>(null);
@@ -51,6 +54,9 @@ export function Lanes({ picture, kind, title, describe, onPick, onRange }: Props
       scroller.current?.scrollTop ?? 0,
     );
   };
+  useLayoutEffect(() => {
+    if (scroller.current) skipTrunk(scroller.current, trunk);
+  }, [trunk]);
   useLayoutEffect(() => {
     paint();
     return hideTooltip;

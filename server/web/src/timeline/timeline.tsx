@@ -3,12 +3,14 @@ import { formatDuration, roundStep } from "../core/format";
 import type { FlowMarker, Marker } from "../core/replies";
 import { amend, change, go, link, useRoute } from "../core/route";
 import { Swatch } from "../flame/look";
+import { sortedTree } from "../flame/reshape";
 import { nameFilter } from "../flame/search";
+import { trunkDepth } from "../flame/tree";
 import type { Fact } from "../parts/tooltip";
 import { Lanes, panned, scaled, TITLE_WIDTH } from "./lanes";
 import { chooseTrack, type Model, rangeFromText, rangeToText, stackOf } from "./model";
 import { withMoved } from "./moved";
-import { type Range, type Stretch, stackRows } from "./samples";
+import { type Range, type Stretch, stackRows, stacksWithin } from "./samples";
 import {
   type AnyMarker,
   type Box,
@@ -134,6 +136,10 @@ export function Timeline({ model, selected, flow, moved, functionLink }: Props) 
       ]),
     [shown],
   );
+  const trunk = useMemo(() => {
+    const all = stacksWithin(profile, model.samples[shown.thread ?? 0], model.whole);
+    return trunkDepth(sortedTree(profile.names, all));
+  }, [shown]);
 
   const nameOf = (box: Box) =>
     isMarker(box) ? box.name : profile.names[profile.nodes.name[box.node]];
@@ -223,6 +229,7 @@ export function Timeline({ model, selected, flow, moved, functionLink }: Props) 
       <Lanes
         {...shared}
         kind="stacks"
+        trunk={trunk}
         title={({ title }) => (
           <span class="value soft">
             Stacks of <b>{title}</b>

@@ -11,7 +11,7 @@ import { Choice, CopyButton, Stat } from "../parts/controls";
 import { amountColumn, nameColumn } from "../parts/function-table";
 import { History } from "../parts/history";
 import { LabelList } from "../parts/label-list";
-import { Empty, Loaded, Notes, Panel } from "../parts/panel";
+import { Empty, Loaded, Notes, NothingFound, Panel } from "../parts/panel";
 import { MetricPicker, SelectionBar } from "../parts/selection-bar";
 import { type Column, Table } from "../parts/table";
 
@@ -127,9 +127,7 @@ function Histogram({ histogram, unit, profiles }: Spread) {
 function Outliers({ spread, scope }: { spread: Spread; scope?: Scope }) {
   const { outliers, shared_labels, unit, p50 } = spread;
   if (outliers.length === 0)
-    return (
-      <Empty>{spread.notes.join(" ") || "No profile stands out beyond sampling noise."}</Empty>
-    );
+    return <NothingFound reply={spread}>No profile stands out beyond sampling noise.</NothingFound>;
   const columns: Column<Outlier>[] = [
     {
       title: "Profile",

@@ -147,6 +147,8 @@ export function Overview() {
   const product =
     q === undefined ? undefined : { q: withLabels(q, { trigger: undefined }), from, until };
   const whole = useQuery("summary", product);
+  // Startup times are of all profiles whatever the sample, so they need not wait for comparisons.
+  const startups = useQuery("regressions", product && { ...product, sample: 1 });
   const findings = useQuery("regressions", product);
   if (whole.data?.profiles === 0 && !q && !from && !until) return <Welcome />;
   if (products.error || products.data === undefined)
@@ -173,7 +175,7 @@ export function Overview() {
           <Loaded query={findings}>{(reply) => <RegressionList {...reply} />}</Loaded>
         </Panel>
         <Panel title="Startup time" subtitle="pick a version to see what changed" tools={legend}>
-          <Loaded query={findings}>
+          <Loaded query={startups}>
             {({ startup }) => <StartupChart startup={startup} selector={product?.q ?? ""} />}
           </Loaded>
         </Panel>

@@ -19,7 +19,7 @@ import { Download } from "../parts/download";
 import { nameColumn } from "../parts/function-table";
 import { changeClass } from "../parts/interval";
 import { LabelList } from "../parts/label-list";
-import { Empty, Loaded, Notes, Panel } from "../parts/panel";
+import { Empty, Loaded, Notes, NothingFound, Panel } from "../parts/panel";
 import { type Column, Table } from "../parts/table";
 import { chooseMarker, flowOf, modelOf } from "../timeline/model";
 import { useMovedTasks } from "../timeline/moved";
@@ -111,11 +111,14 @@ function Peers({ id, metric }: { id: string; metric?: string }) {
       }
     >
       <Loaded query={query}>
-        {({ differences, unit, notes, selector }) => {
+        {(reply) => {
+          const { differences, unit, selector } = reply;
           const rows = differences.filter((row) => row.significant);
           if (rows.length === 0)
             return (
-              <Empty>{notes.join(" ") || "This profile is typical: no function stands out."}</Empty>
+              <NothingFound reply={reply}>
+                This profile is typical: no function stands out.
+              </NothingFound>
             );
           const columns: Column<Difference>[] = [
             nameColumn(functionLink({ q: selector, metric })),
