@@ -1,5 +1,6 @@
 """Measures the collector on a fleet's profiles, beside `go tool pprof` and ClickHouse."""
 
+import concurrent.futures
 import functools
 import pathlib
 import shutil
@@ -23,6 +24,7 @@ QUERIES = [
     "flamegraph?from=now-7d",
     "flamegraph?q=cores=8,version=1.2",
 ]
+MEMORY_QUERIES = "flamegraph", "functions", "labels/session", "timeseries", "profiles"
 
 
 @functools.cache
@@ -101,7 +103,7 @@ def measure_busy(fleet: Fleet) -> None:
 
 
 def ask_about_everything(collector: Collector) -> None:
-    for query in "flamegraph", "functions", "labels/session", "timeseries", "profiles":
+    for query in MEMORY_QUERIES:
         print(f"{milliseconds(lambda: collector.get(query)):9.0f} ms  {query}; "
               f"at most {collector.peak_megabytes():.0f} MB so far")
 
@@ -115,6 +117,9 @@ def measure_memory(fleet: Fleet) -> None:
         print(f"a million label values and five million stacks, at {rate:.0f} profiles a second: "
               f"at most {collector.peak_megabytes():.0f} MB")
         ask_about_everything(collector)
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            list(pool.map(collector.get, MEMORY_QUERIES))
+        print(f"all of them at once: at most {collector.peak_megabytes():.0f} MB")
 
 
 if __name__ == "__main__":

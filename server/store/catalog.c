@@ -54,14 +54,6 @@ void catalog_trim(struct catalog *catalog)
     catalog->cell_count = 0;
 }
 
-static bool found(struct database *database, sqlite3_stmt *row)
-{
-    if (database_next(database, row))
-        return true;
-    database_damaged(database, "a label set, metric or shape is missing");
-    return false;
-}
-
 /* In one allocation, since a reading may pass through millions. */
 static struct known_labels *unpack_labels(struct blob packed)
 {
@@ -96,8 +88,9 @@ const struct known_labels *catalog_labels(struct catalog *catalog, uint32_t row)
         catalog->database, "SELECT packed FROM label_sets WHERE id = ?", SQL_INTEGER(row));
     const struct selector *selector = catalog->selection ? catalog->selection->selector : NULL;
 
-    known = unpack_labels(found(catalog->database, stored) ? column_blob(stored, 0)
-                                                           : (struct blob){"", 0});
+    known = unpack_labels(database_require(catalog->database, stored, "a label set is missing")
+                              ? column_blob(stored, 0)
+                              : (struct blob){"", 0});
     known->row = row;
     g_hash_table_insert(catalog->label_sets, GUINT_TO_POINTER(row), known);
     for (size_t i = 0; selector && i < selector->count; i++) {
@@ -122,7 +115,7 @@ const struct known_metric *catalog_metric(struct catalog *catalog, uint32_t row)
     sqlite3_stmt *stored = database_query(
         catalog->database, "SELECT name, unit, gauge, in_wall FROM metrics WHERE id = ?",
         SQL_INTEGER(row));
-    bool readable = found(catalog->database, stored);
+    bool readable = database_require(catalog->database, stored, "a metric is missing");
 
     known->metric = (struct metric){
         .name = g_strdup(readable ? column_text(stored, 0) : ""),
@@ -170,7 +163,7 @@ const struct known_shape *catalog_shape(struct catalog *catalog, uint32_t row)
     sqlite3_stmt *stored = database_query(
         catalog->database, "SELECT packed FROM shapes WHERE id = ?", SQL_INTEGER(row));
 
-    if (found(catalog->database, stored)) {
+    if (database_require(catalog->database, stored, "a shape is missing")) {
         struct cursor cursor = cursor_over(column_blob(stored, 0));
 
         take_shape(catalog, &cursor, shape);

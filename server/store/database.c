@@ -136,6 +136,14 @@ bool database_next(struct database *database, sqlite3_stmt *rows)
     return result == SQLITE_ROW;
 }
 
+bool database_require(struct database *database, sqlite3_stmt *row, const char *damage)
+{
+    if (database_next(database, row))
+        return true;
+    database_damaged(database, damage);
+    return false;
+}
+
 sqlite3_stmt *database_seek(struct database *database, const char *sql, int64_t id)
 {
     sqlite3_stmt *rows = g_hash_table_lookup(database->statements, sql);

@@ -83,6 +83,9 @@ sqlite3_stmt *database_start(struct database *database, const char *sql,
 /* Moves to the next row, if there is one. */
 bool database_next(struct database *database, sqlite3_stmt *rows);
 
+/* The same, for a row that must be there: without it, the database is damaged in this way. */
+bool database_require(struct database *database, sqlite3_stmt *row, const char *damage);
+
 /* Moves a statement of the form "SELECT id, ... WHERE id >= ? ORDER BY id" to the row with this id,
  * and returns it, or NULL if there is no such row. Much quicker than a query for each, where ids
  * ascend closely. Not for a transaction that writes. */

@@ -48,14 +48,19 @@ static int64_t insert_metric(struct database *database, const struct metric *met
                            SQL_INTEGER(metric->gauge), SQL_INTEGER(metric->in_wall));
 }
 
+void put_metric(GString *bytes, const struct metric *metric)
+{
+    put_text(bytes, metric->name);
+    put_text(bytes, metric->unit);
+    put_number(bytes, metric->gauge);
+    put_number(bytes, metric->in_wall);
+}
+
 uint32_t intern_metric(struct transaction *transaction, const struct metric *metric)
 {
     g_autoptr(GString) packed = g_string_new(NULL);
 
-    put_text(packed, metric->name);
-    put_text(packed, metric->unit);
-    put_number(packed, metric->gauge);
-    put_number(packed, metric->in_wall);
+    put_metric(packed, metric);
 
     struct content_hash hash =
         content_hash_of(transaction->secret, CONTENT_METRIC, packed->str, packed->len);

@@ -10,4 +10,7 @@ uint32_t intern_labels(struct transaction *transaction, const struct labels *lab
 uint32_t intern_metric(struct transaction *transaction, const struct metric *metric);
 uint32_t intern_shape(struct transaction *transaction, const GString *packed);
 
+/* Equal metrics give equal bytes. */
+void put_metric(GString *bytes, const struct metric *metric);
+
 #endif

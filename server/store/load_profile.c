@@ -1,15 +1,14 @@
 #include "server/store/load_profile.h"
 
+#include "server/store/assemble.h"
 #include "server/store/identity.h"
 #include "server/store/marker_record.h"
-#include "server/store/record.h"
 
 struct loading {
     struct filter *filter;
     unsigned parts;
     struct profile *profile;
     struct directory directory;
-    uint32_t *threads; /* from stored number to the profile's, or NO_THREAD */
     struct cursor samples;
     struct cursor times;
 };
@@ -25,11 +24,7 @@ static void load_numbers(struct profile *profile, sqlite3_stmt *head)
     profile->start_ns = sqlite3_column_int64(head, HEAD_START);
     profile->duration_ns = sqlite3_column_int64(head, HEAD_DURATION);
     profile->startup_ns = sqlite3_column_int64(head, HEAD_STARTUP);
-    profile->period_ns = directory.period_ns;
-    profile->probability = directory.probability;
-    profile->whole_run = directory.whole_run;
-    profile->clock_id = directory.clock_id;
-    profile->start_clock_ns = directory.start_clock_ns;
+    directory_describe(&directory, profile);
 }
 
 /* The shared labels with the profile's own two, in order. Only `items` is the caller's to free. */
@@ -87,64 +82,20 @@ static void load_metrics_and_losses(struct loading *loading, sqlite3_stmt *head)
         profile_add_loss(profile, shape->losses->pdata[i], take_number(&totals));
 }
 
-static const struct known_cell *first_cell(const struct loading *loading,
-                                           const struct directory_lane *lane)
+static struct verdict judge_cell(void *filter, uint32_t index)
 {
-    return &loading->filter->shape->cells[directory_columns(&loading->directory, lane)->cell];
+    const struct known_cell *cell = &((const struct filter *)filter)->shape->cells[index];
+
+    return (struct verdict){&cell->labels->labels, filter_labels(filter, cell->labels),
+                            filter_cell(filter, index) ? &cell->metric->metric : NULL};
 }
 
-/* A thread is selected by its own labels, or by those of one of its lanes. */
-static void load_threads(struct loading *loading)
+static struct verdict judge_thread(void *filter, uint32_t label_set)
 {
-    const struct directory *directory = &loading->directory;
-    g_autofree bool *selected = g_new0(bool, directory->threads->len + 1);
+    const struct known_labels *labels =
+        catalog_labels(&((struct filter *)filter)->catalog, label_set);
 
-    for (guint i = 0; i < directory->lanes->len; i++) {
-        const struct directory_lane *lane =
-            &g_array_index(directory->lanes, struct directory_lane, i);
-
-        selected[lane->thread] |= filter_labels(loading->filter, first_cell(loading, lane)->labels);
-    }
-    loading->threads = g_new(uint32_t, directory->threads->len);
-    for (guint i = 0; i < directory->threads->len; i++) {
-        const struct directory_thread *thread =
-            &g_array_index(directory->threads, struct directory_thread, i);
-        const struct known_labels *labels =
-            catalog_labels(&loading->filter->catalog, thread->label_set);
-
-        loading->threads[i] =
-            selected[i] || filter_labels(loading->filter, labels)
-                ? profile_add_thread(loading->profile, thread->id, &labels->labels)
-                : NO_THREAD;
-    }
-}
-
-/* The lane with its selected columns and their totals, or NULL if it has none. */
-static struct lane *add_lane(struct loading *loading, const struct directory_lane *stored)
-{
-    const struct directory_column *columns = directory_columns(&loading->directory, stored);
-    struct lane *lane = NULL;
-
-    for (uint32_t i = 0; i < stored->column_count; i++) {
-        const struct known_cell *cell = &loading->filter->shape->cells[columns[i].cell];
-
-        if (!filter_cell(loading->filter, columns[i].cell))
-            continue;
-        if (!lane) {
-            lane = g_new0(struct lane, 1);
-            g_ptr_array_add(loading->profile->lanes, lane);
-            lane->thread = loading->threads[stored->thread];
-            lane->timed = stored->timed && loading->parts & PARTS_TIMES;
-            lane->capacity = lane->count = stored->count;
-            lane->columns = g_new(struct column, stored->column_count);
-            labels_merge(&lane->labels, &cell->labels->labels);
-        }
-        lane->columns[lane->column_count++] = (struct column){
-            .metric = profile_metric(loading->profile, &cell->metric->metric),
-            .total = columns[i].total,
-        };
-    }
-    return lane;
+    return (struct verdict){&labels->labels, filter_labels(filter, labels)};
 }
 
 static void load_samples(struct loading *loading, const struct directory_lane *stored,
@@ -153,6 +104,7 @@ static void load_samples(struct loading *loading, const struct directory_lane *s
     size_t kept = 0;
 
     if (lane) {
+        lane->timed = stored->timed && loading->parts & PARTS_TIMES;
         lane->nodes = g_new(uint32_t, lane->count);
         lane->times = lane->timed ? g_new(int64_t, lane->count) : NULL;
     }
@@ -173,6 +125,9 @@ static void load_samples(struct loading *loading, const struct directory_lane *s
 static bool load_body(struct loading *loading, int64_t id)
 {
     struct database *database = loading->filter->catalog.database;
+    struct assembler assembler = {loading->profile, &loading->directory, judge_cell, judge_thread,
+                                  loading->filter};
+    g_autofree uint32_t *threads = assemble_threads(&assembler);
     g_autoptr(GString) times = g_string_new(NULL);
     g_autoptr(GString) markers = g_string_new(NULL);
 
@@ -190,14 +145,13 @@ static bool load_body(struct loading *loading, int64_t id)
     for (guint i = 0; i < loading->directory.lanes->len; i++) {
         const struct directory_lane *stored =
             &g_array_index(loading->directory.lanes, struct directory_lane, i);
-        struct lane *lane = add_lane(loading, stored);
+        struct lane *lane = assemble_lane(&assembler, stored, threads);
 
         if (loading->parts & PARTS_SAMPLES)
             load_samples(loading, stored, lane);
     }
     return !loading->samples.broken && !loading->times.broken &&
-           marker_record_take(loading->profile, markers, loading->threads,
-                              loading->directory.threads->len);
+           marker_record_take(loading->profile, markers, threads, loading->directory.threads->len);
 }
 
 struct profile *load_profile(struct filter *filter, int64_t id, const struct visit *visit,
@@ -217,12 +171,10 @@ struct profile *load_profile(struct filter *filter, int64_t id, const struct vis
 
     if (whole) {
         load_metrics_and_losses(&loading, head);
-        load_threads(&loading);
         whole = load_body(&loading, id);
     }
     if (!whole)
         database_damaged(database, "a profile is cut short");
-    g_free(loading.threads);
     directory_clear(&loading.directory);
     return database->failure ? NULL : g_steal_pointer(&profile);
 }

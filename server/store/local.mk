@@ -1,4 +1,5 @@
 libserver_a_SOURCES += \
+	server/store/assemble.c server/store/assemble.h \
 	server/store/catalog.c server/store/catalog.h \
 	server/store/chunks.c server/store/chunks.h \
 	server/store/content.c server/store/content.h \
@@ -47,7 +48,7 @@ libserver_a_SOURCES += \
 	server/store/sweep.c server/store/sweep.h \
 	server/store/vector.c server/store/vector.h \
 	server/store/writer.c server/store/writer.h \
-	server/store/instance.h server/store/read.h
+	server/store/instance.h server/store/read.h server/store/waiting.h
 
 migrations = schema/001-profiles.sql schema/002-sheets.sql
 EXTRA_DIST += $(migrations)

@@ -7,6 +7,7 @@
 #include "server/store/retention.h"
 #include "server/store/roll.h"
 #include "server/store/sweep.h"
+#include "server/store/waiting.h"
 
 #include <stdatomic.h>
 
@@ -27,8 +28,7 @@ struct maintenance {
     atomic_bool written; /* since the last roll began */
     atomic_size_t profiles_added;
     atomic_bool stopping;
-    pthread_mutex_t lock; /* for waking */
-    pthread_cond_t wake;
+    struct waiting waiting;
 };
 
 static bool catch_up(struct maintenance *maintenance, bool publish, GError **error)
@@ -73,17 +73,17 @@ static bool retain(struct maintenance *maintenance, bool *removed_any, GError **
 /* Sleeps until there is work, and then for the interval. Returns false when it is time to stop. */
 static bool wait_for_turn(struct maintenance *maintenance, bool work_is_left)
 {
-    struct timespec deadline;
+    struct waiting *waiting = &maintenance->waiting;
 
-    pthread_mutex_lock(&maintenance->lock);
+    pthread_mutex_lock(&waiting->lock);
     while (!work_is_left && !maintenance->written && !maintenance->stopping)
-        pthread_cond_wait(&maintenance->wake, &maintenance->lock);
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_sec += ROLL_INTERVAL_S;
-    while (!maintenance->stopping &&
-           pthread_cond_timedwait(&maintenance->wake, &maintenance->lock, &deadline) == 0)
+        pthread_cond_wait(&waiting->changed, &waiting->lock);
+
+    struct timespec deadline = waiting_deadline(ROLL_INTERVAL_S);
+
+    while (!maintenance->stopping && waiting_wait(waiting, &deadline))
         continue;
-    pthread_mutex_unlock(&maintenance->lock);
+    pthread_mutex_unlock(&waiting->lock);
     return !maintenance->stopping;
 }
 
@@ -155,30 +155,17 @@ static void *maintain(void *context)
 struct maintenance *maintenance_start(struct store *store)
 {
     struct maintenance *maintenance = g_new0(struct maintenance, 1);
-    pthread_condattr_t monotonic;
 
     maintenance->store = store;
     pthread_mutex_init(&maintenance->work_lock, NULL);
-    pthread_mutex_init(&maintenance->lock, NULL);
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&maintenance->wake, &monotonic);
-    if (pthread_create(&maintenance->thread, NULL, maintain, maintenance) != 0)
-        g_error("can't start a thread");
+    waiting_start(&maintenance->waiting, &maintenance->thread, maintain, maintenance);
     return maintenance;
-}
-
-static void wake(struct maintenance *maintenance)
-{
-    pthread_mutex_lock(&maintenance->lock);
-    pthread_cond_signal(&maintenance->wake);
-    pthread_mutex_unlock(&maintenance->lock);
 }
 
 void maintenance_notify(struct maintenance *maintenance)
 {
     if (!atomic_exchange(&maintenance->written, true))
-        wake(maintenance);
+        waiting_wake(&maintenance->waiting);
 }
 
 /* Not left to the thread, which may be busy with the views for a second or more. */
@@ -197,8 +184,7 @@ void maintenance_stop(struct maintenance *maintenance)
     g_autoptr(GError) error = NULL;
 
     maintenance->stopping = true;
-    wake(maintenance);
-    pthread_join(maintenance->thread, NULL);
+    waiting_join(&maintenance->waiting, maintenance->thread);
     if (!maintenance_catch_up(maintenance, &error))
         g_warning("the SQL views are not up to date: %s", error->message);
     g_free(maintenance);

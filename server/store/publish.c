@@ -80,9 +80,6 @@ static struct mapper *name_stacks(struct edition *edition, const uint32_t *stack
 {
     for (bool first_try = true;; first_try = false) {
         g_autoptr(Mapper) mapper = snapshot_new_mapper(edition->snapshot, GROUP_BY_NAME, true);
-
-        mapper_expect(mapper, *count);
-
         size_t named = mapper_map(mapper, stacks, nodes, *count);
 
         if (named == *count || (named && !first_try)) {

@@ -106,6 +106,15 @@ struct cursor directory_read_start(struct directory *directory, struct blob blob
     return cursor;
 }
 
+void directory_describe(const struct directory *directory, struct profile *profile)
+{
+    profile->period_ns = directory->period_ns;
+    profile->probability = directory->probability;
+    profile->whole_run = directory->whole_run;
+    profile->clock_id = directory->clock_id;
+    profile->start_clock_ns = directory->start_clock_ns;
+}
+
 bool directory_read(struct directory *directory, struct blob blob, size_t cell_count)
 {
     struct cursor cursor = directory_read_start(directory, blob);

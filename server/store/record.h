@@ -58,6 +58,9 @@ struct directory {
 /* Reads only what comes before the threads. Returns the rest. */
 struct cursor directory_read_start(struct directory *directory, struct blob blob);
 
+/* Copies that part to the profile. */
+void directory_describe(const struct directory *directory, struct profile *profile);
+
 /* Returns false for a damaged blob. */
 bool directory_read(struct directory *directory, struct blob blob, size_t cell_count);
 void directory_clear(struct directory *directory);

@@ -89,10 +89,8 @@ static uint32_t load_module(struct resolver *resolver, struct database *database
     sqlite3_stmt *stored = database_query(
         database, "SELECT name, build_id FROM modules WHERE id = ?", SQL_INTEGER(row));
 
-    if (!database_next(database, stored)) {
-        database_damaged(database, "a module is missing");
+    if (!database_require(database, stored, "a module is missing"))
         return NO_MODULE;
-    }
     return id_map_set(
         &resolver->modules, row,
         call_tree_module(resolver->tree, &(struct module){.name = column_text(stored, 0),
@@ -104,10 +102,9 @@ static char *load_name(struct database *database, uint32_t row)
     sqlite3_stmt *stored =
         database_query(database, "SELECT text FROM names WHERE id = ?", SQL_INTEGER(row));
 
-    if (database_next(database, stored))
-        return g_strdup(column_text(stored, 0));
-    database_damaged(database, "a name is missing");
-    return NULL;
+    return database_require(database, stored, "a name is missing")
+               ? g_strdup(column_text(stored, 0))
+               : NULL;
 }
 
 /* The view frame_texts spells these names in the same way. */
@@ -181,10 +178,8 @@ static uint32_t load_chain(struct resolver *resolver, struct database *database,
     sqlite3_stmt *stored = database_query(
         database, "SELECT module, offset, sources FROM frames WHERE id = ?", SQL_INTEGER(row));
 
-    if (!database_next(database, stored)) {
-        database_damaged(database, "a frame is missing");
+    if (!database_require(database, stored, "a frame is missing"))
         return 0;
-    }
 
     uint32_t place = resolver->chains->len;
     uint32_t module = load_module(resolver, database, sqlite3_column_int64(stored, 0));
@@ -250,19 +245,10 @@ static uint32_t over_budget_child(struct resolver *resolver, uint32_t node)
 
 uint32_t resolver_load(struct resolver *resolver, struct database *database, uint32_t stack)
 {
-    GArray *path = g_array_set_size(resolver->path, 0);
+    GArray *path = resolver->path;
+    uint32_t node = stack_rows_unknown(database, stack, &resolver->stacks, path);
 
     resolver->full = resolver->full || resolver_room(resolver) == 0;
-    while (stack && !id_map_get(&resolver->stacks, stack)) {
-        struct stack_row segment;
-
-        stack_row_read(database, stack, &segment);
-        stack = segment.parent;
-        g_array_append_val(path, segment);
-    }
-
-    uint32_t node = id_map_get(&resolver->stacks, stack);
-
     for (guint i = path->len; i > 0; i--) {
         const struct stack_row *segment = &g_array_index(path, struct stack_row, i - 1);
 

@@ -2,8 +2,8 @@
 
 #include <malloc.h>
 
-/* Eighths of the budget. The writer has the three that a resolver and its reader leave. */
-#define RESOLVER_EIGHTHS 5
+/* Eighths of the budget. The writer has the half that a resolver and its reader leave. */
+#define RESOLVER_EIGHTHS 4
 #define IDLE_RESOLVERS_EIGHTHS 1
 #define SMALL_READER_EIGHTHS 1
 /* Once stacks are known not to fit, each reader also has a resolver of its own. */
@@ -86,9 +86,11 @@ static void make_room(struct resolver_cache *cache, enum grouping wanted, int64_
         pthread_mutex_unlock(&resolver->lock);
         cache->crowded |= room == 0;
 
-        bool fits = grouping == wanted
-                        ? room > wanted_room(cache, can_retry)
-                        : idle_bytes + bytes <= IDLE_RESOLVERS_EIGHTHS * cache->eighth;
+        /* Where memory is short, one reader must not use up another's room. */
+        bool fits =
+            grouping == wanted
+                ? room > wanted_room(cache, can_retry) && !(cache->crowded && resolver->readers)
+                : idle_bytes + bytes <= IDLE_RESOLVERS_EIGHTHS * cache->eighth;
 
         if (!fits || resolver->generation < generation)
             evict(cache, grouping);
@@ -105,9 +107,8 @@ struct resolver *resolver_cache_lend(struct resolver_cache *cache, enum grouping
 
     struct resolver *resolver = cache->resolvers[grouping];
 
-    /* A snapshot older than the cached resolver needs its own. So does one whose room another
-     * reader might use up. */
-    if (!resolver || resolver->generation != generation || (cache->crowded && resolver->readers)) {
+    /* A snapshot older than the cached resolver keeps its own to itself. */
+    if (!resolver || resolver->generation != generation) {
         resolver = resolver_new(grouping, generation, RESOLVER_EIGHTHS * cache->eighth);
         resolver->crowded = cache->crowded;
         cache->resolvers[grouping] = cache->resolvers[grouping] ?: resolver;

@@ -4,9 +4,7 @@
 #include "server/store/removal.h"
 #include "server/store/sweep.h"
 
-/* Removal comes in batches: once the oldest profile is overdue by this share of the age limit,
- * and down to this share below the size limit. */
-#define AGE_SLACK_DIVISOR 100
+/* Removal by size goes down to this share below the limit. */
 #define SIZE_SLACK_DIVISOR 10
 /* A sweep reads every profile, so it waits until this share of them has gone. */
 #define SWEEP_DIVISOR 20

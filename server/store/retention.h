@@ -4,6 +4,10 @@
 
 #include "server/store/instance.h"
 
+/* Removal by age comes in batches, once the oldest profile is overdue by this share of the limit.
+ */
+#define AGE_SLACK_DIVISOR 100
+
 /* What one pass leaves for the next. Starts as all zeros. */
 struct retention {
     size_t unswept;       /* profiles removed since the last sweep */

@@ -49,7 +49,7 @@ void stack_row_take(struct database *database, sqlite3_stmt *row, struct stack_r
     }
 }
 
-void stack_row_read(struct database *database, uint32_t id, struct stack_row *stack)
+static void stack_row_read(struct database *database, uint32_t id, struct stack_row *stack)
 {
     sqlite3_stmt *row = database_query(
         database, "SELECT " STACK_ROW_COLUMNS " FROM stacks WHERE id = ?", SQL_INTEGER(id));
@@ -58,4 +58,17 @@ void stack_row_read(struct database *database, uint32_t id, struct stack_row *st
         stack_row_take(database, row, stack);
     else
         give_up(database, stack);
+}
+
+uint32_t stack_rows_unknown(struct database *database, uint32_t id, const struct id_map *known,
+                            GArray *rows)
+{
+    for (g_array_set_size(rows, 0); id && !id_map_get(known, id);) {
+        struct stack_row row;
+
+        stack_row_read(database, id, &row);
+        g_array_append_val(rows, row);
+        id = row.parent;
+    }
+    return id_map_get(known, id);
 }

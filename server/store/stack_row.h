@@ -7,6 +7,7 @@
 
 #include "server/store/content.h"
 #include "server/store/database.h"
+#include "server/store/id_map.h"
 
 struct stack_row {
     uint32_t id;
@@ -20,9 +21,13 @@ int64_t stack_row_insert(struct database *database, const struct stack_row *stac
 
 #define STACK_ROW_COLUMNS "id, parent, width, frames"
 
-/* Both give a stack of no frames and no parent, and fail the database, if the row is missing or
- * damaged. The first reads the current row of a statement of STACK_ROW_COLUMNS. */
+/* Reads the current row of a statement of STACK_ROW_COLUMNS. A damaged one fails the database, and
+ * gives a stack of no frames and no parent. */
 void stack_row_take(struct database *database, sqlite3_stmt *row, struct stack_row *stack);
-void stack_row_read(struct database *database, uint32_t id, struct stack_row *stack);
+
+/* Fills `rows` (of struct stack_row) with a stack and its parents, up to the first that is known.
+ * Returns the map's value for that one, or 0. */
+uint32_t stack_rows_unknown(struct database *database, uint32_t id, const struct id_map *known,
+                            GArray *rows);
 
 #endif

@@ -1,5 +1,6 @@
 #include "server/store/writer.h"
 
+#include "server/store/waiting.h"
 #include "server/symbols/table.h"
 
 #include <pthread.h>
@@ -24,9 +25,8 @@ struct writer {
     int log_pages;
     int forced_checkpoint_pages;
 
-    pthread_mutex_t lock; /* guards the rest */
-    pthread_cond_t wake;
-    GPtrArray *waiting;
+    struct waiting waiting; /* its lock guards the rest */
+    GPtrArray *queue;
     bool stopping;
 };
 
@@ -96,14 +96,14 @@ static GPtrArray *take_requests(struct writer *writer)
 {
     GPtrArray *requests = NULL;
 
-    pthread_mutex_lock(&writer->lock);
-    while (!writer->waiting->len && !writer->stopping)
-        pthread_cond_wait(&writer->wake, &writer->lock);
-    if (writer->waiting->len) {
-        requests = writer->waiting;
-        writer->waiting = g_ptr_array_new();
+    pthread_mutex_lock(&writer->waiting.lock);
+    while (!writer->queue->len && !writer->stopping)
+        pthread_cond_wait(&writer->waiting.changed, &writer->waiting.lock);
+    if (writer->queue->len) {
+        requests = writer->queue;
+        writer->queue = g_ptr_array_new();
     }
-    pthread_mutex_unlock(&writer->lock);
+    pthread_mutex_unlock(&writer->waiting.lock);
     return requests;
 }
 
@@ -134,24 +134,20 @@ struct writer *writer_start(struct database *database, const struct secret *secr
         .max_symbol_bytes = memory_budget / 8,
     };
     writer->forced_checkpoint_pages = FORCED_CHECKPOINT_PAGES;
-    writer->waiting = g_ptr_array_new();
-    pthread_mutex_init(&writer->lock, NULL);
-    pthread_cond_init(&writer->wake, NULL);
+    writer->queue = g_ptr_array_new();
     sqlite3_busy_timeout(database->connection, READER_PATIENCE_MS);
     sqlite3_wal_hook(database->connection, on_commit, writer);
-    if (pthread_create(&writer->thread, NULL, serve_requests, writer) != 0)
-        g_error("can't start a thread");
+    waiting_start(&writer->waiting, &writer->thread, serve_requests, writer);
     return writer;
 }
 
 void writer_stop(struct writer *writer)
 {
-    pthread_mutex_lock(&writer->lock);
+    pthread_mutex_lock(&writer->waiting.lock);
     writer->stopping = true;
-    pthread_cond_signal(&writer->wake);
-    pthread_mutex_unlock(&writer->lock);
-    pthread_join(writer->thread, NULL);
-    g_ptr_array_unref(writer->waiting);
+    pthread_mutex_unlock(&writer->waiting.lock);
+    waiting_join(&writer->waiting, writer->thread);
+    g_ptr_array_unref(writer->queue);
     g_hash_table_unref(writer->transaction.symbol_tables);
     dictionary_free(writer->transaction.dictionary);
     database_close(writer->transaction.database);
@@ -165,10 +161,10 @@ bool writer_run(struct writer *writer, write_job *job, void *context, GError **e
     if (!writer)
         return refuse(error, ERROR_FORBIDDEN, "the database is open for reading only");
     sem_init(&request.done, 0, 0);
-    pthread_mutex_lock(&writer->lock);
-    g_ptr_array_add(writer->waiting, &request);
-    pthread_cond_signal(&writer->wake);
-    pthread_mutex_unlock(&writer->lock);
+    pthread_mutex_lock(&writer->waiting.lock);
+    g_ptr_array_add(writer->queue, &request);
+    pthread_cond_signal(&writer->waiting.changed);
+    pthread_mutex_unlock(&writer->waiting.lock);
     while (sem_wait(&request.done) != 0)
         continue;
     sem_destroy(&request.done);

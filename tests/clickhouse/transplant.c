@@ -3,8 +3,7 @@
 #include "tests/clickhouse/fixture.h"
 
 static const char *const left_out[] = {
-    /* These look into the SQLite file itself. */
-    "the_stock_shell_sees_the_same_sums",
+    /* Looks into the SQLite file itself. */
     "only_profile_data_can_be_read",
     /* Slow, and reads nothing from the store. */
     "time_memory_and_rows_are_limited",

@@ -133,14 +133,6 @@ static uint32_t add_text(struct exporter *exporter, const char *text)
     return memo_add(&exporter->texts, &hash);
 }
 
-static bool found(struct database *database, sqlite3_stmt *row)
-{
-    if (database_next(database, row))
-        return true;
-    database_damaged(database, "a part of a stack is missing");
-    return false;
-}
-
 static uint32_t name_place(struct exporter *exporter, uint32_t row)
 {
     uint32_t place = id_map_get(&exporter->texts.places, row);
@@ -151,7 +143,7 @@ static uint32_t name_place(struct exporter *exporter, uint32_t row)
     sqlite3_stmt *name =
         database_query(exporter->database, "SELECT text FROM names WHERE id = ?", SQL_INTEGER(row));
 
-    if (found(exporter->database, name))
+    if (database_require(exporter->database, name, "a name is missing"))
         place = id_map_set(&exporter->texts.places, row, add_text(exporter, column_text(name, 0)));
     return place;
 }
@@ -179,7 +171,7 @@ static uint32_t load_frame(struct exporter *exporter, uint32_t row)
         "LEFT JOIN modules ON modules.id = module WHERE frames.id = ?",
         SQL_INTEGER(row));
 
-    if (!found(exporter->database, stored))
+    if (!database_require(exporter->database, stored, "a frame is missing"))
         return 0;
 
     struct known_frame frame = {.offset = sqlite3_column_int64(stored, 0)};
@@ -253,16 +245,7 @@ static uint32_t add_segment(struct exporter *exporter, uint32_t parent,
 static uint32_t load_stack(struct exporter *exporter, uint32_t row)
 {
     g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(struct stack_row));
-
-    while (row && !id_map_get(&exporter->stacks.places, row)) {
-        struct stack_row segment;
-
-        stack_row_read(exporter->database, row, &segment);
-        g_array_append_val(path, segment);
-        row = segment.parent;
-    }
-
-    uint32_t place = id_map_get(&exporter->stacks.places, row);
+    uint32_t place = stack_rows_unknown(exporter->database, row, &exporter->stacks.places, path);
 
     for (guint i = path->len; i > 0; i--)
         place = add_segment(exporter, place, &g_array_index(path, struct stack_row, i - 1));

@@ -1,8 +1,8 @@
 #include "server/store/clickhouse/head.h"
 
+#include "server/store/assemble.h"
 #include "server/store/clickhouse/batch.h"
 #include "server/store/marker_record.h"
-#include "server/store/record.h"
 
 struct stored_head {
     struct profile_key key;
@@ -25,6 +25,7 @@ struct assembly {
     unsigned parts;
     struct directory directory;
     struct head *head;
+    bool damaged;
 };
 
 char *head_columns(unsigned parts)
@@ -55,12 +56,11 @@ static struct stored_head take_stored(struct cursor *row, unsigned parts)
     return stored;
 }
 
-/* Each of these returns false for a damaged head. */
+/* This and add_body() return false for a damaged head. */
 static bool describe(struct assembly *assembly, struct profile *profile)
 {
     const struct stored_head *stored = assembly->stored;
     const struct kind *kind = assembly->kind;
-    const struct directory *directory = &assembly->directory;
     struct cursor rest = cursor_over(stored->directory);
     struct cursor totals = cursor_over(stored->totals);
 
@@ -71,11 +71,7 @@ static bool describe(struct assembly *assembly, struct profile *profile)
     if (!directory_read(&assembly->directory, (struct blob){rest.at, rest.end - rest.at},
                         kind->cell_count))
         return false;
-    profile->period_ns = directory->period_ns;
-    profile->probability = directory->probability;
-    profile->whole_run = directory->whole_run;
-    profile->clock_id = directory->clock_id;
-    profile->start_clock_ns = directory->start_clock_ns;
+    directory_describe(&assembly->directory, profile);
     labels_merge(&profile->labels, &kind->labels);
     labels_set(&profile->labels, "install", stored->install);
     labels_set(&profile->labels, "run", stored->run);
@@ -92,79 +88,48 @@ static bool describe(struct assembly *assembly, struct profile *profile)
     return !totals.broken;
 }
 
-static const struct kind_cell *cell_of(const struct assembly *assembly,
-                                       const struct directory_lane *lane, uint32_t column)
+static struct verdict judge_cell(void *context, uint32_t index)
 {
-    return &assembly->kind->cells[directory_columns(&assembly->directory, lane)[column].cell];
+    const struct assembly *assembly = context;
+    const struct kind_cell *cell = &assembly->kind->cells[index];
+
+    return (struct verdict){cell->labels, choose_labels(&assembly->choice, cell->labels),
+                            choose_cell(&assembly->choice, cell) ? cell->metric : NULL};
 }
 
-/* Fills `threads` with the profile's number of each stored thread, or NO_THREAD. */
-static bool add_threads(struct assembly *assembly, uint32_t *threads)
+static struct verdict judge_thread(void *context, uint32_t label_set)
 {
-    const struct directory *directory = &assembly->directory;
+    struct assembly *assembly = context;
+    const struct kind *kind = assembly->kind;
+    const struct labels *labels = &kind->label_sets[MIN(label_set, kind->label_set_count)];
 
-    for (guint i = 0; i < directory->lanes->len; i++) {
-        const struct directory_lane *lane =
-            &g_array_index(directory->lanes, struct directory_lane, i);
-
-        threads[lane->thread] |=
-            choose_labels(&assembly->choice, cell_of(assembly, lane, 0)->labels);
-    }
-    for (guint i = 0; i < directory->threads->len; i++) {
-        struct directory_thread thread =
-            g_array_index(directory->threads, struct directory_thread, i);
-
-        if (thread.label_set >= assembly->kind->label_set_count)
-            return false;
-
-        const struct labels *labels = &assembly->kind->label_sets[thread.label_set];
-
-        threads[i] = threads[i] || choose_labels(&assembly->choice, labels)
-                         ? profile_add_thread(assembly->head->profile, thread.id, labels)
-                         : NO_THREAD;
-    }
-    return true;
+    assembly->damaged |= label_set >= kind->label_set_count;
+    return (struct verdict){labels, choose_labels(&assembly->choice, labels)};
 }
 
-/* NULL if none of its columns is selected. */
-static struct lane *add_lane(struct assembly *assembly, const struct directory_lane *stored,
-                             uint32_t thread)
+/* Notes where the values of each of the lane's columns go, once they come. */
+static void await_columns(struct head *head, const struct assembler *assembler,
+                          const struct directory_lane *stored, struct lane *lane)
 {
-    struct head *head = assembly->head;
-    struct lane *lane = NULL;
-
-    for (uint32_t i = 0; i < stored->column_count; i++) {
-        const struct kind_cell *cell = cell_of(assembly, stored, i);
-
-        if (!cell->metric || !choose_cell(&assembly->choice, cell))
+    for (uint32_t i = 0, kept = 0; i < stored->column_count; i++) {
+        if (!assembler_column(assembler, stored, i).metric)
             continue;
-        if (!lane) {
-            lane = g_new(struct lane, 1);
-            *lane = (struct lane){.thread = thread,
-                                  .count = stored->count,
-                                  .capacity = stored->count,
-                                  .columns = g_new(struct column, stored->column_count)};
-            labels_merge(&lane->labels, cell->labels);
-            g_ptr_array_add(head->profile->lanes, lane);
-        }
         g_array_index(head->targets, struct target, stored->first_column + i) =
-            (struct target){lane, lane->column_count};
+            (struct target){lane, kept++};
         head->awaited++;
-        lane->columns[lane->column_count++] =
-            (struct column){.metric = profile_metric(head->profile, cell->metric),
-                            .total = directory_columns(&assembly->directory, stored)[i].total};
     }
-    return lane;
 }
 
 static bool add_body(struct assembly *assembly)
 {
     const struct directory *directory = &assembly->directory;
-    g_autofree uint32_t *threads = g_new0(uint32_t, directory->threads->len + 1);
+    struct assembler assembler = {assembly->head->profile, directory, judge_cell, judge_thread,
+                                  assembly};
+    g_autofree uint32_t *threads = assemble_threads(&assembler);
     g_autoptr(GString) times = g_string_new(NULL);
     g_autoptr(GString) markers = g_string_new(NULL);
 
-    if (!add_threads(assembly, threads) || !decompress_bytes(times, assembly->stored->times) ||
+    if (assembly->damaged || !decompress_bytes(times, assembly->stored->times) ||
         !decompress_bytes(markers, assembly->stored->markers))
         return false;
 
@@ -174,8 +139,9 @@ static bool add_body(struct assembly *assembly)
     for (guint i = 0; i < directory->lanes->len; i++) {
         const struct directory_lane *stored =
             &g_array_index(directory->lanes, struct directory_lane, i);
-        struct lane *lane = add_lane(assembly, stored, threads[stored->thread]);
+        struct lane *lane = assemble_lane(&assembler, stored, threads);
 
+        await_columns(assembly->head, &assembler, stored, lane);
         if (!stored->timed || !(assembly->parts & PARTS_TIMES))
             continue;
         if (lane) {

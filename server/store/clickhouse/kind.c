@@ -1,6 +1,7 @@
 #include "server/store/clickhouse/kind.h"
 
 #include "server/store/clickhouse/wire.h"
+#include "server/store/intern.h"
 #include "server/store/roll.h"
 
 /* Keeps series apart from 0, the head's, and makes every literal of one a UInt64. */
@@ -144,14 +145,6 @@ static void put_labels(GString *bytes, const struct labels *labels, GString *scr
 {
     labels_pack(labels, g_string_truncate(scratch, 0));
     put_string(bytes, scratch->str, scratch->len);
-}
-
-static void put_metric(GString *bytes, const struct metric *metric)
-{
-    put_text(bytes, metric->name);
-    put_text(bytes, metric->unit);
-    put_number(bytes, metric->gauge);
-    put_number(bytes, metric->in_wall);
 }
 
 /* Completes the scratch, which holds labels, and puts its hash. */

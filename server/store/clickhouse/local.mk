@@ -24,8 +24,7 @@ libserver_a_SOURCES += \
 	server/store/clickhouse/view_rows.c server/store/clickhouse/view_rows.h \
 	server/store/clickhouse/visit.c \
 	server/store/clickhouse/wire.c server/store/clickhouse/wire.h \
-	server/store/clickhouse/entry.h server/store/clickhouse/instance.h \
-	server/store/clickhouse/waiting.h
+	server/store/clickhouse/entry.h server/store/clickhouse/instance.h
 
 clickhouse_migrations = schema/clickhouse/001-profiles.sql
 clickhouse_strings = schema/clickhouse/migrations.inc schema/clickhouse/outbox.inc

@@ -5,9 +5,9 @@
 #include "server/store/clickhouse/deletion.h"
 #include "server/store/clickhouse/records.h"
 #include "server/store/clickhouse/tables.h"
-#include "server/store/clickhouse/waiting.h"
 #include "server/store/instance.h"
 #include "server/store/sweep.h"
+#include "server/store/waiting.h"
 
 /* ClickHouse wants few, large inserts. */
 #define SHIP_INTERVAL_S 1

@@ -168,10 +168,9 @@ bool sums_read(struct inquiry *inquiry, const struct summing *summing, GError **
     g_autoptr(GString) series = g_string_new(NULL);
     g_autoptr(GString) details = g_string_new(NULL);
     g_autoptr(GString) groups = g_string_new(NULL);
-    struct plan plan = {summing, true, listed, series, details, groups};
+    struct plan plan = {
+        summing, needs_only_rollup_labels(selection->selector), listed, series, details, groups};
 
-    for (size_t i = 0; selection->selector && i < selection->selector->count; i++)
-        plan.by_series &= is_rollup_label(selection->selector->matchers[i].name);
     census_read(inquiry, scope, selection, WHOLE_RANGE, plan_row, &plan);
     /* ClickHouse's sums would wrap round. */
     if (plan.total >= INT64_MAX)

@@ -7,7 +7,8 @@
 #include "server/store/clickhouse/erase.h"
 #include "server/store/clickhouse/records.h"
 #include "server/store/clickhouse/tables.h"
-#include "server/store/clickhouse/waiting.h"
+#include "server/store/retention.h"
+#include "server/store/waiting.h"
 
 #define INTERVAL_S 3
 /* An insert that lands later than this after its stamp voids an edition. */
@@ -16,8 +17,6 @@
 /* A turn that takes long is followed by a longer pause, so that upkeep has a share of the time. */
 #define PAUSE_FACTOR 4
 #define MAX_PAUSE_NS (3600 * NS_PER_SECOND)
-/* As in SQLite, removal comes in batches, once the oldest profile is overdue by this share. */
-#define AGE_SLACK_DIVISOR 100
 
 struct upkeep {
     struct cluster *cluster;

@@ -1,6 +1,6 @@
 /* A background thread's sleep, which others can cut short. */
-#ifndef FIELDPROF_CLICKHOUSE_WAITING_H
-#define FIELDPROF_CLICKHOUSE_WAITING_H
+#ifndef FIELDPROF_STORE_WAITING_H
+#define FIELDPROF_STORE_WAITING_H
 
 #include <glib.h>
 #include <pthread.h>
@@ -39,12 +39,17 @@ static inline bool waiting_wait(struct waiting *waiting, const struct timespec *
     return pthread_cond_timedwait(&waiting->changed, &waiting->lock, deadline) == 0;
 }
 
-/* Wakes a thread that was told to stop, and waits for its end. */
-static inline void waiting_join(struct waiting *waiting, pthread_t thread)
+static inline void waiting_wake(struct waiting *waiting)
 {
     pthread_mutex_lock(&waiting->lock);
     pthread_cond_broadcast(&waiting->changed);
     pthread_mutex_unlock(&waiting->lock);
+}
+
+/* Wakes a thread that was told to stop, and waits for its end. */
+static inline void waiting_join(struct waiting *waiting, pthread_t thread)
+{
+    waiting_wake(waiting);
     pthread_join(thread, NULL);
 }
 
