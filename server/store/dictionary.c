@@ -1,10 +1,15 @@
 #include "server/store/dictionary.h"
 
+#include "server/store/hash_filter.h"
+
 #include <limits.h>
 #include <string.h>
 
 #define FIRST_SLOT_COUNT 4096
 #define BITS_BEFORE_KIND 5
+/* Reading all of content_index pays only where new content keeps coming. */
+#define MISSES_BEFORE_FILTER 4096
+#define FILTER_DIVISOR 4
 #define PREFETCH_DISTANCE 16
 #define MAX_LOG_ROW_BYTES ((size_t)1 << 20)
 
@@ -20,8 +25,10 @@ struct dictionary {
     size_t slot_count;
     size_t max_slot_count;
     size_t used;
-    GByteArray *unlogged; /* entries of this transaction */
-    bool complete;        /* memory holds content_index too, so a miss there is final */
+    GByteArray *unlogged;       /* entries of this transaction */
+    bool complete;              /* memory holds content_index too, so a miss there is final */
+    struct hash_filter indexed; /* of all in content_index, unless it has no words */
+    size_t misses;              /* in content_index */
 };
 
 struct dictionary *dictionary_new(struct database *database, size_t max_bytes)
@@ -30,6 +37,7 @@ struct dictionary *dictionary_new(struct database *database, size_t max_bytes)
 
     dictionary->database = database;
     dictionary->max_slot_count = max_bytes / sizeof(struct slot);
+    dictionary->indexed.word_count = max_bytes / FILTER_DIVISOR / sizeof(uint64_t) + 1;
     dictionary->unlogged = g_byte_array_new();
     return dictionary;
 }
@@ -38,6 +46,7 @@ void dictionary_free(struct dictionary *dictionary)
 {
     g_byte_array_unref(dictionary->unlogged);
     g_free(dictionary->slots);
+    g_free(dictionary->indexed.words);
     g_free(dictionary);
 }
 
@@ -45,6 +54,8 @@ void dictionary_forget(struct dictionary *dictionary)
 {
     g_clear_pointer(&dictionary->slots, g_free);
     g_byte_array_set_size(dictionary->unlogged, 0);
+    g_clear_pointer(&dictionary->indexed.words, g_free);
+    dictionary->misses = 0;
 }
 
 /* By the hash's first bits, its kind aside, so that the slots are nearly in order. */
@@ -175,14 +186,34 @@ static void spill(struct dictionary *dictionary)
 {
     const struct slot *end = dictionary->slots + dictionary->slot_count;
 
-    for (const struct slot *entry = dictionary->slots; entry < end; entry++)
-        if (entry->row)
-            database_run(dictionary->database,
-                         "INSERT OR IGNORE INTO content_index VALUES (?, ?, ?)",
-                         SQL_BLOB(&entry->hash, sizeof entry->hash), SQL_INTEGER(kind_of(entry)),
-                         SQL_INTEGER(entry->row));
+    for (const struct slot *entry = dictionary->slots; entry < end; entry++) {
+        if (!entry->row)
+            continue;
+        database_run(dictionary->database, "INSERT OR IGNORE INTO content_index VALUES (?, ?, ?)",
+                     SQL_BLOB(&entry->hash, sizeof entry->hash), SQL_INTEGER(kind_of(entry)),
+                     SQL_INTEGER(entry->row));
+        if (dictionary->indexed.words)
+            hash_filter_add(&dictionary->indexed, &entry->hash);
+    }
     database_run(dictionary->database, "DELETE FROM content_log");
-    dictionary_forget(dictionary);
+    g_clear_pointer(&dictionary->slots, g_free);
+    g_byte_array_set_size(dictionary->unlogged, 0);
+}
+
+/* Gives up on an index so large that the filter would claim most hashes. */
+static void make_filter(struct dictionary *dictionary)
+{
+    struct hash_filter *filter = &dictionary->indexed;
+    sqlite3_stmt *rows = database_query(dictionary->database, "SELECT hash FROM content_index");
+    size_t room = filter->word_count * sizeof *filter->words * 2;
+
+    filter->words = g_new0(uint64_t, filter->word_count);
+    for (; room && database_next(dictionary->database, rows); room--)
+        if (column_blob(rows, 0).size == sizeof(struct content_hash))
+            hash_filter_add(filter, column_blob(rows, 0).data);
+    sqlite3_reset(rows);
+    if (!room)
+        g_clear_pointer(&filter->words, g_free);
 }
 
 void dictionary_prefetch(const struct dictionary *dictionary, const struct content_hash *hash)
@@ -207,12 +238,15 @@ uint32_t dictionary_find(struct dictionary *dictionary, const struct content_has
 
     uint32_t row = slot_for(dictionary, hash)->row;
 
-    if (row || dictionary->complete)
+    if (row || dictionary->complete ||
+        (dictionary->indexed.words && !hash_filter_claims(&dictionary->indexed, hash)))
         return row;
     row = database_integer(dictionary->database, "SELECT id FROM content_index WHERE hash = ?",
                            SQL_BLOB(hash, sizeof *hash));
     if (row)
         remember(dictionary, hash, row);
+    else if (++dictionary->misses == MISSES_BEFORE_FILTER)
+        make_filter(dictionary);
     return row;
 }
 

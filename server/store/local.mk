@@ -48,7 +48,8 @@ libserver_a_SOURCES += \
 	server/store/sweep.c server/store/sweep.h \
 	server/store/vector.c server/store/vector.h \
 	server/store/writer.c server/store/writer.h \
-	server/store/instance.h server/store/read.h server/store/waiting.h
+	server/store/hash_filter.h server/store/instance.h \
+	server/store/read.h server/store/waiting.h
 
 migrations = schema/001-profiles.sql schema/002-sheets.sql
 EXTRA_DIST += $(migrations)

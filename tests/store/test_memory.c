@@ -1,7 +1,8 @@
-/* Queries over more stacks than the memory budget holds. */
+/* More stacks than the memory budget holds. */
 #include "server/query/sum.h"
 #include "server/store/resolver.h"
 #include "tests/store/fixture.h"
+#include "tests/support/process.h"
 #include "tests/support/suite.h"
 
 #include <string.h>
@@ -75,11 +76,30 @@ START_TEST(what_is_large_stays_exact_and_the_rest_is_marked)
 }
 END_TEST
 
+START_TEST(a_stack_is_stored_once_though_the_index_is_on_disk)
+{
+    for (int opening = 0; opening < 2; opening++) {
+        g_autoptr(Store) store = fixture_open((struct store_options){.memory_budget = 2 * BUDGET});
+
+        add_product(store, opening ? "game" : "editor");
+        add_product(store, "editor");
+    }
+
+    g_autofree char *counts =
+        shell_output("sqlite3 " FIXTURE_DATABASE
+                     " 'SELECT count(*), (SELECT count(*) > 0 FROM content_index) FROM stacks'");
+    g_autofree char *expected = g_strdup_printf("%d|1\n", 2 * (RARE_STACKS + 1));
+
+    ck_assert_str_eq(counts, expected);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("memory");
+    TCase *tests = suite_add_case(suite, "memory");
 
-    tcase_add_test(suite_add_case(suite, "memory"),
-                   what_is_large_stays_exact_and_the_rest_is_marked);
+    tcase_add_test(tests, what_is_large_stays_exact_and_the_rest_is_marked);
+    tcase_add_test(tests, a_stack_is_stored_once_though_the_index_is_on_disk);
     return suite;
 }
