@@ -24,6 +24,11 @@ QUERIES = [
     "flamegraph?from=now-7d",
     "flamegraph?q=cores=8,version=1.2",
 ]
+VIEW_QUERIES = [
+    "SELECT function, sum(self) FROM functions WHERE {} GROUP BY 1 ORDER BY 2 DESC LIMIT 20",
+    "SELECT stack, value FROM callstacks WHERE {} ORDER BY 2 DESC LIMIT 20",
+    "SELECT sum(value) FROM callstacks WHERE {} AND stack GLOB '*;Perl_sv_clear'",
+]
 MEMORY_QUERIES = "flamegraph", "functions", "labels/session", "timeseries", "profiles"
 
 
@@ -71,6 +76,14 @@ def clickhouse_milliseconds(fleet: Fleet) -> float:
     return float(subprocess.check_output(["node", script, fleet.made("stack-ids")]))
 
 
+def time_views(collector: Collector, database: pathlib.Path) -> None:
+    for query in VIEW_QUERIES:
+        sql = query.format("version = '1.2' AND metric = 'cpu'")
+        shell = median_milliseconds(lambda: corners.quietly("sqlite3", "-readonly", database, sql))
+        posted = median_milliseconds(lambda: collector.request("POST", "sql", sql.encode()))
+        print(f"{shell:9.1f} ms in sqlite3, {posted:.1f} ms by POST  {sql}")
+
+
 def measure_queries(fleet: Fleet) -> None:
     print(f"ClickHouse's GROUP BY of {SAMPLES} stack ids: {clickhouse_milliseconds(fleet):.0f} ms")
     for copies in 1, 10:
@@ -80,7 +93,13 @@ def measure_queries(fleet: Fleet) -> None:
             collector.wait_until_idle()
             for query in QUERIES:
                 print(f"{median_milliseconds(lambda: collector.get(query)):9.1f} ms  {query}")
+            time_views(collector, fleet.database(PROFILES, copies))
             print(f"{collector.peak_megabytes():9.0f} MB")
+
+
+def time_flame_graph(collector: Collector) -> float:
+    time.sleep(0.3)
+    return milliseconds(lambda: collector.get("flamegraph"))
 
 
 def measure_busy(fleet: Fleet) -> None:
@@ -89,17 +108,18 @@ def measure_busy(fleet: Fleet) -> None:
     shutil.copy(fleet.database(PROFILES), database)
     with fleet.serve(database) as collector:
         collector.wait_until_idle()
-        quiet = median_milliseconds(lambda: collector.get("flamegraph"))
+        hot = median_milliseconds(lambda: collector.get("flamegraph"))
+        quiet = statistics.median(time_flame_graph(collector) for _ in range(20))
         sender = fleet.start_sending(collector, uploads)
         times = []
         log_bytes = 0
         while sender.poll() is None:
-            times.append(milliseconds(lambda: collector.get("flamegraph")))
+            times.append(time_flame_graph(collector))
             log_bytes = max(log_bytes, pathlib.Path(f"{database}-wal").stat().st_size)
-            time.sleep(0.3)
-        print(f"flame graph: {quiet:.0f} ms when quiet, {statistics.median(times):.0f} ms (at "
-              f"worst {max(times):.0f}) during {upload_rate(sender):.0f} uploads a second; log at "
-              f"most {log_bytes / 1e6:.0f} MB; {collector.peak_megabytes():.0f} MB of memory")
+        print(f"flame graph: {quiet:.1f} ms when quiet ({hot:.1f} back to back), "
+              f"{statistics.median(times):.1f} ms (at worst {max(times):.0f}) during "
+              f"{upload_rate(sender):.0f} uploads a second; log at most {log_bytes / 1e6:.0f} MB; "
+              f"{collector.peak_megabytes():.0f} MB of memory")
 
 
 def ask_about_everything(collector: Collector) -> None:

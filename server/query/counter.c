@@ -4,10 +4,13 @@
 
 #include <string.h>
 
+#define BYTES_PER_NAME 80
+
 struct counter {
     GArray *counts;
     GArray *rounds;
     struct id_index index;
+    size_t bytes;
 };
 
 static void named_count_clear(void *data)
@@ -36,6 +39,7 @@ static uint32_t find_or_add(struct counter *counter, const char *name)
 
     struct named_count entry = {g_strdup(name), 0};
 
+    counter->bytes += BYTES_PER_NAME + strlen(name);
     id_index_add(&counter->index, hash, counter->counts->len);
     g_array_append_val(counter->counts, entry);
     g_array_set_size(counter->rounds, counter->counts->len);
@@ -55,6 +59,11 @@ void counter_add_once(struct counter *counter, const char *name, int64_t amount,
 void counter_add(struct counter *counter, const char *name, int64_t amount)
 {
     counter_add_once(counter, name, amount, 0);
+}
+
+size_t counter_bytes(const struct counter *counter)
+{
+    return counter->bytes;
 }
 
 static int compare_counts(const void *left, const void *right)

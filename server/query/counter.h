@@ -24,6 +24,9 @@ void counter_add(struct counter *counter, const char *name, int64_t amount);
 /* Adds to each name at most once in a round. Rounds count from 1. */
 void counter_add_once(struct counter *counter, const char *name, int64_t amount, uint64_t round);
 
+/* About what it takes, sorting included. */
+size_t counter_bytes(const struct counter *counter);
+
 /* Frees the counter. Returns its struct named_count, largest first and then by name. */
 GArray *counter_finish(struct counter *counter);
 

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-/* Tallies leave out install and run. This many of the latest profiles say whether those are used.
- */
+/* Tallies leave out install and run. This many latest profiles say whether those are used. */
 #define IDENTITY_PROBES 100
 
 struct listing {
+    struct snapshot *snapshot;
     const char *name; /* NULL to list names */
     const char *prefix;
     struct counter *counter;
@@ -20,8 +20,10 @@ static bool is_identity(const char *name)
 
 static void count_value(struct listing *listing, const char *value, int64_t profiles)
 {
-    if (*value && g_str_has_prefix(value, listing->prefix))
-        counter_add_once(listing->counter, value, profiles, listing->round);
+    if (!*value || !g_str_has_prefix(value, listing->prefix))
+        return;
+    counter_add_once(listing->counter, value, profiles, listing->round);
+    snapshot_claim_memory(listing->snapshot, counter_bytes(listing->counter));
 }
 
 static void count_names(struct listing *listing, const struct labels *labels, int64_t profiles)
@@ -89,7 +91,7 @@ static GArray *finish(struct listing *listing, bool succeeded)
 GArray *query_label_names(struct snapshot *snapshot, const struct selection *selection,
                           GError **error)
 {
-    struct listing listing = {.prefix = "", .counter = counter_new()};
+    struct listing listing = {.snapshot = snapshot, .prefix = "", .counter = counter_new()};
     struct visit visit = {
         .latest = IDENTITY_PROBES, .on_profile = list_identity_names, .context = &listing};
 
@@ -101,7 +103,8 @@ GArray *query_label_names(struct snapshot *snapshot, const struct selection *sel
 GArray *query_label_values(struct snapshot *snapshot, const struct selection *selection,
                            const char *name, const char *prefix, GError **error)
 {
-    struct listing listing = {.name = name, .prefix = prefix, .counter = counter_new()};
+    struct listing listing = {
+        .snapshot = snapshot, .name = name, .prefix = prefix, .counter = counter_new()};
     struct visit visit = {.wants = list_identity_value, .context = &listing};
 
     return finish(&listing, is_identity(name) ? snapshot_visit(snapshot, selection, &visit, error)

@@ -24,6 +24,7 @@ struct snapshot {
     int64_t generation;
     struct mapper *mappers[GROUPING_COUNT]; /* made on demand */
     struct inquiry *inquiry;                /* with ClickHouse, reads in their place */
+    bool has_turn;                          /* among large readers */
 };
 
 /* A mapper of its own for the caller, with an empty tree. See resolver_cache_lend(). */

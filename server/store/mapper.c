@@ -105,8 +105,8 @@ static void start_growing(struct mapper *mapper)
 
     pthread_mutex_lock(&resolver->lock);
     if (!mapper->takes_turns || mapper->has_turn ||
-        reader_bytes(mapper->mirrors ? resolver->tree : mapper->tree) <=
-            resolver_cache_small_bytes(mapper->cache, resolver))
+        !resolver_cache_is_large(mapper->cache, resolver,
+                                 reader_bytes(mapper->mirrors ? resolver->tree : mapper->tree)))
         return;
     pthread_mutex_unlock(&resolver->lock);
     resolver_cache_take_turn(mapper->cache);

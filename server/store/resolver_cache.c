@@ -1,20 +1,21 @@
 #include "server/store/resolver_cache.h"
 
 #include <malloc.h>
+#include <stdatomic.h>
 
 /* Eighths of the budget. The writer has the half that a resolver and its reader leave. */
 #define RESOLVER_EIGHTHS 4
 #define IDLE_RESOLVERS_EIGHTHS 1
 #define SMALL_READER_EIGHTHS 1
 /* Once stacks are known not to fit, each reader also has a resolver of its own. */
-#define CROWDED_READER_DIVISOR 8
+#define CROWDED_READER_DIVISOR 4
 
 struct resolver_cache {
     size_t eighth;
+    atomic_bool crowded; /* a resolver has filled up */
 
     pthread_mutex_t lock; /* guards the rest */
     struct resolver *resolvers[GROUPING_COUNT];
-    bool crowded; /* a resolver has filled up */
     pthread_cond_t turn_ended;
     pthread_t turn_holder;
     size_t turns;
@@ -84,7 +85,7 @@ static void make_room(struct resolver_cache *cache, enum grouping wanted, int64_
         size_t room = resolver_room(resolver);
 
         pthread_mutex_unlock(&resolver->lock);
-        cache->crowded |= room == 0;
+        cache->crowded = cache->crowded || room == 0;
 
         /* Where memory is short, one reader must not use up another's room. */
         bool fits =
@@ -122,7 +123,7 @@ void resolver_cache_take_back(struct resolver_cache *cache, struct resolver *res
 {
     pthread_mutex_lock(&cache->lock);
     if (--resolver->readers == 0) {
-        cache->crowded |= resolver->full;
+        cache->crowded = cache->crowded || resolver->full;
         if (cache->resolvers[resolver->grouping] != resolver)
             discard(cache, resolver);
         else if (resolver->full)
@@ -131,10 +132,14 @@ void resolver_cache_take_back(struct resolver_cache *cache, struct resolver *res
     pthread_mutex_unlock(&cache->lock);
 }
 
-size_t resolver_cache_small_bytes(const struct resolver_cache *cache,
-                                  const struct resolver *resolver)
+bool resolver_cache_is_large(const struct resolver_cache *cache, const struct resolver *resolver,
+                             size_t bytes)
 {
-    return SMALL_READER_EIGHTHS * cache->eighth / (resolver->crowded ? CROWDED_READER_DIVISOR : 1);
+    size_t small = SMALL_READER_EIGHTHS * cache->eighth;
+
+    if (!cache->crowded)
+        return bytes > small;
+    return bytes + (resolver ? resolver_bytes(resolver) : 0) > small / CROWDED_READER_DIVISOR;
 }
 
 void resolver_cache_take_turn(struct resolver_cache *cache)
@@ -145,6 +150,8 @@ void resolver_cache_take_turn(struct resolver_cache *cache)
     cache->turn_holder = pthread_self();
     cache->turns++;
     pthread_mutex_unlock(&cache->lock);
+    if (cache->crowded)
+        malloc_trim(0);
 }
 
 void resolver_cache_end_turn(struct resolver_cache *cache)

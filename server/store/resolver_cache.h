@@ -15,9 +15,9 @@ struct resolver *resolver_cache_lend(struct resolver_cache *cache, enum grouping
                                      int64_t generation, bool can_retry);
 void resolver_cache_take_back(struct resolver_cache *cache, struct resolver *resolver);
 
-/* Readers with more bytes than this take turns. */
-size_t resolver_cache_small_bytes(const struct resolver_cache *cache,
-                                  const struct resolver *resolver);
+/* Whether a reader with this many bytes needs a turn. Needs the lock of its resolver, if any. */
+bool resolver_cache_is_large(const struct resolver_cache *cache, const struct resolver *resolver,
+                             size_t bytes);
 
 /* Waits for a turn. A thread may hold several, and any thread may end them. */
 void resolver_cache_take_turn(struct resolver_cache *cache);

@@ -59,7 +59,27 @@ void snapshot_free(struct snapshot *snapshot)
     for (int i = 0; i < GROUPING_COUNT; i++)
         mapper_free(snapshot->mappers[i]);
     g_clear_pointer(&snapshot->inquiry, inquiry_free);
+    if (snapshot->has_turn)
+        resolver_cache_end_turn(store->resolvers);
     g_free(snapshot);
+}
+
+/* Only a collector's readers are independent: the tables of one SQL statement would wait for each
+ * other. */
+static bool takes_turns(const struct snapshot *snapshot)
+{
+    return snapshot->store->options.keep_warm;
+}
+
+void snapshot_claim_memory(struct snapshot *snapshot, size_t bytes)
+{
+    struct resolver_cache *cache = snapshot->store->resolvers;
+
+    if (snapshot->has_turn || !takes_turns(snapshot) ||
+        !resolver_cache_is_large(cache, NULL, bytes))
+        return;
+    resolver_cache_take_turn(cache);
+    snapshot->has_turn = true;
 }
 
 GHashTable *snapshot_records(struct snapshot *snapshot, const char *kind, GError **error)
@@ -124,9 +144,7 @@ struct mapper *snapshot_new_mapper(struct snapshot *snapshot, enum grouping grou
                    resolver_cache_lend(store->resolvers, grouping, snapshot->generation, can_retry),
                    snapshot->database);
 
-    /* Only a collector's readers are independent: the tables of one SQL statement would wait for
-     * each other. */
-    mapper->takes_turns = store->options.keep_warm;
+    mapper->takes_turns = takes_turns(snapshot);
     return mapper;
 }
 

@@ -76,6 +76,10 @@ void snapshot_free(struct snapshot *snapshot);
 typedef struct snapshot Snapshot;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 
+/* Says that a query which reads no stacks has come to hold this much memory. If that is a large
+ * share of the budget, it first waits for other such queries. */
+void snapshot_claim_memory(struct snapshot *snapshot, size_t bytes);
+
 /* Key to value, for all records of a kind. The caller owns the table. */
 GHashTable *snapshot_records(struct snapshot *snapshot, const char *kind, GError **error);
 
