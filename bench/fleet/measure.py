@@ -60,7 +60,7 @@ def send_all(fleet: Fleet, form: str, uploads: pathlib.Path) -> pathlib.Path:
 def measure_ingest(fleet: Fleet) -> None:
     ours = send_all(fleet, "wire", fleet.made("wire")).stat().st_size / SAMPLES
     theirs = statistics.mean(path.stat().st_size for path in pprof_files(fleet).iterdir()) / 300
-    print(f"database: {ours:.1f} bytes a sample, 1/{theirs / ours:.1f} of pprof's {theirs:.0f}")
+    print(f"database: {ours:.2f} bytes a sample, 1/{theirs / ours:.2f} of pprof's {theirs:.1f}")
 
 
 def measure_pprof(fleet: Fleet) -> None:

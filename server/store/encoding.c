@@ -2,7 +2,6 @@
 
 #include <zstd.h>
 
-#define COMPRESSION_LEVEL 1
 /* More than the largest upload unpacks to, so that only damage can claim it. */
 #define MAX_DECOMPRESSED_BYTES (UINT64_C(1) << 32)
 
@@ -157,7 +156,7 @@ static void free_decompressor(void *context)
     ZSTD_freeDCtx(context);
 }
 
-void compress_bytes(GString *out, struct blob bytes)
+void compress_bytes(GString *out, struct blob bytes, enum effort effort)
 {
     static GPrivate compressor = G_PRIVATE_INIT(free_compressor);
 
@@ -168,7 +167,7 @@ void compress_bytes(GString *out, struct blob bytes)
         g_private_set(&compressor, ZSTD_createCCtx());
 
     size_t size = ZSTD_compressCCtx(g_private_get(&compressor), out->str, out->len, bytes.data,
-                                    bytes.size, COMPRESSION_LEVEL);
+                                    bytes.size, (int)effort);
 
     if (ZSTD_isError(size))
         g_error("compressing: %s", ZSTD_getErrorName(size));

@@ -40,8 +40,14 @@ void put_steps(GString *bytes, const uint32_t *numbers, size_t count);
 void put_column(GString *bytes, const int64_t *values, size_t count);
 int64_t common_divisor(const int64_t *values, size_t count);
 
+/* zstd's levels: the first for the writer's thread, which every upload waits for. */
+enum effort {
+    EFFORT_QUICK = 1,
+    EFFORT_THOROUGH = 4,
+};
+
 /* Replace the content of `out`. No bytes compress to no bytes. */
-void compress_bytes(GString *out, struct blob bytes);
+void compress_bytes(GString *out, struct blob bytes, enum effort effort);
 bool decompress_bytes(GString *out, struct blob compressed);
 
 /* Reading past the end gives zeros and sets `broken`, so one check at the end is enough. */

@@ -30,7 +30,7 @@ static void arrival_init(struct arrival *arrival, const struct profile *profile,
     labels_set(&arrival->shared_labels, "run", NULL);
     record_put_times(times, profile);
     arrival->times = g_string_new(NULL);
-    compress_bytes(arrival->times, blob_of(times));
+    compress_bytes(arrival->times, blob_of(times), EFFORT_THOROUGH);
 }
 
 static void arrival_clear(struct arrival *arrival)
@@ -90,7 +90,7 @@ static void insert_body(struct transaction *transaction, const struct arrival *a
 
     record_put_samples(samples, &arrival->content, stacks);
     marker_record_put(markers, &arrival->content, stacks);
-    compress_bytes(compressed_markers, blob_of(markers));
+    compress_bytes(compressed_markers, blob_of(markers), EFFORT_QUICK);
     database_run(transaction->database, "INSERT INTO profile_bodies VALUES (?, ?, ?, ?)",
                  SQL_INTEGER(row), SQL_BYTES(samples), SQL_BYTES(arrival->times),
                  SQL_BYTES(compressed_markers));

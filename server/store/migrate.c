@@ -47,7 +47,8 @@ static void sql_compress(sqlite3_context *call, int count, sqlite3_value **argum
     const void *data = sqlite3_value_blob(arguments[0]);
 
     (void)count;
-    compress_bytes(compressed, (struct blob){data, data ? sqlite3_value_bytes(arguments[0]) : 0});
+    compress_bytes(compressed, (struct blob){data, data ? sqlite3_value_bytes(arguments[0]) : 0},
+                   EFFORT_THOROUGH);
 
     size_t size = compressed->len;
 

@@ -52,7 +52,7 @@ static void part_insert(struct database *database, int64_t series, int64_t day,
         return;
     put_steps(bytes, vector->stacks, vector->count);
     put_column(bytes, vector->values, vector->count);
-    compress_bytes(compressed, blob_of(bytes));
+    compress_bytes(compressed, blob_of(bytes), EFFORT_QUICK);
     database_run(database, "INSERT INTO rollups VALUES (NULL, ?, ?, ?, ?)", SQL_INTEGER(series),
                  SQL_INTEGER(day), SQL_INTEGER(vector->count), SQL_BYTES(compressed));
 }

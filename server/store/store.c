@@ -219,7 +219,8 @@ bool store_add_symbols(struct store *store, const char *build_id, uint32_t rank,
     if (store->clickhouse)
         return clickhouse_add_symbols(store->clickhouse, build_id, rank, table, stored, error);
     compress_bytes(compressed,
-                   (struct blob){g_bytes_get_data(table, NULL), g_bytes_get_size(table)});
+                   (struct blob){g_bytes_get_data(table, NULL), g_bytes_get_size(table)},
+                   EFFORT_THOROUGH);
     if (!writer_run(store->writer, add_symbols, &job, error))
         return false;
     *stored = job.stored;

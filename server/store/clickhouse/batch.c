@@ -243,7 +243,7 @@ static void put_flows(struct block *block, const GArray *ends)
 
 static void put_compressed(struct packer *packer)
 {
-    compress_bytes(packer->packed, blob_of(packer->raw));
+    compress_bytes(packer->packed, blob_of(packer->raw), EFFORT_QUICK);
     block_string(packer->block, packer->packed->str, packer->packed->len);
 }
 
