@@ -1,6 +1,7 @@
 libserver_a_SOURCES += \
 	server/store/assemble.c server/store/assemble.h \
 	server/store/catalog.c server/store/catalog.h \
+	server/store/census_changes.c server/store/census_changes.h \
 	server/store/chunks.c server/store/chunks.h \
 	server/store/content.c server/store/content.h \
 	server/store/database.c server/store/database.h \
@@ -32,6 +33,7 @@ libserver_a_SOURCES += \
 	server/store/resolver_cache.c server/store/resolver_cache.h \
 	server/store/retention.c server/store/retention.h \
 	server/store/roll.c server/store/roll.h \
+	server/store/rollup_labels.c server/store/rollup_labels.h \
 	server/store/shape.c server/store/shape.h \
 	server/store/snapshot.c \
 	server/store/sql_feed.c server/store/sql_feed.h \

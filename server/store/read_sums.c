@@ -3,7 +3,7 @@
 #include "server/store/part.h"
 #include "server/store/plan.h"
 #include "server/store/record.h"
-#include "server/store/roll.h"
+#include "server/store/rollup_labels.h"
 
 #define TYPICAL_PROFILE_STACKS 100
 

@@ -2,7 +2,7 @@
 
 #include "server/store/encoding.h"
 #include "server/store/plan.h"
-#include "server/store/roll.h"
+#include "server/store/rollup_labels.h"
 
 struct tallying {
     struct filter filter;

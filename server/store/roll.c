@@ -2,33 +2,17 @@
 
 #include "server/profile/time_text.h"
 #include "server/store/catalog.h"
+#include "server/store/census_changes.h"
 #include "server/store/intern.h"
 #include "server/store/part.h"
 #include "server/store/record.h"
+#include "server/store/rollup_labels.h"
 
 /* A batch holds 12 bytes for each value, and about 400 for each profile unlike the others. */
 #define MAX_BATCH_VALUES 3000000
 #define MAX_BATCH_PROFILES 10000
 /* A series this full takes no more, so that no sum within the rollups can overflow. */
 #define MAX_SERIES_TOTAL (INT64_C(1) << 62)
-
-static const char *const rollup_labels[] = {
-    "product",      "version", "channel", "os",   "arch", "process",
-    "process_name", "trigger", "thread",  "wait", NULL,
-};
-
-bool is_rollup_label(const char *name)
-{
-    return g_strv_contains(rollup_labels, name);
-}
-
-bool needs_only_rollup_labels(const struct selector *selector)
-{
-    for (size_t i = 0; selector && i < selector->count; i++)
-        if (!is_rollup_label(selector->matchers[i].name))
-            return false;
-    return true;
-}
 
 struct series_change {
     int64_t id;
@@ -38,11 +22,6 @@ struct series_change {
     GHashTable *days; /* to struct vector */
 };
 
-struct census_change {
-    int64_t profiles;
-    uint64_t totals[];
-};
-
 /* The batch's profiles of one label set and shape. */
 struct kind {
     int64_t key;
@@ -50,9 +29,7 @@ struct kind {
     uint32_t shape_row;
     const struct known_shape *shape;
     struct series_change **series; /* by cell; NULL until a profile is admitted */
-    GHashTable *days;              /* to struct census_change */
-    bool is_coarse;
-    struct kind *coarse; /* of its rollup labels alone; set with `series` */
+    uint32_t coarse_label_set;     /* set with `series` */
 };
 
 struct batch {
@@ -62,7 +39,7 @@ struct batch {
     struct directory directory;
     GHashTable *series; /* by id */
     GHashTable *kinds;  /* by key */
-    GHashTable *coarse_kinds;
+    GHashTable *census;
     size_t values;
 };
 
@@ -82,26 +59,24 @@ static void kind_free(void *data)
 {
     struct kind *kind = data;
 
-    g_hash_table_unref(kind->days);
     g_free(kind->series);
     g_free(kind);
 }
 
-static void *day_entry(GHashTable *days, int64_t day, size_t size)
+static struct vector *day_vector(struct series_change *series, int64_t day)
 {
-    void *entry = g_hash_table_lookup(days, GINT_TO_POINTER(day));
+    struct vector *vector = g_hash_table_lookup(series->days, GINT_TO_POINTER(day));
 
-    if (!entry)
-        g_hash_table_insert(days, GINT_TO_POINTER(day), entry = g_malloc0(size));
-    return entry;
+    if (!vector)
+        g_hash_table_insert(series->days, GINT_TO_POINTER(day), vector = g_new0(struct vector, 1));
+    return vector;
 }
 
-static struct kind *find_kind(struct batch *batch, bool coarse, uint32_t label_set, uint32_t shape)
+static struct kind *find_kind(struct batch *batch, uint32_t label_set, uint32_t shape)
 {
-    GHashTable *kinds = coarse ? batch->coarse_kinds : batch->kinds;
     /* g_int64_hash() sees only the low half. */
     int64_t key = (int64_t)((uint64_t)label_set << 32 | (shape ^ id_index_hash_number(label_set)));
-    struct kind *kind = g_hash_table_lookup(kinds, &key);
+    struct kind *kind = g_hash_table_lookup(batch->kinds, &key);
 
     if (kind)
         return kind;
@@ -111,10 +86,8 @@ static struct kind *find_kind(struct batch *batch, bool coarse, uint32_t label_s
         .label_set = label_set,
         .shape_row = shape,
         .shape = catalog_shape(&batch->catalog, shape),
-        .days = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        .is_coarse = coarse,
     };
-    g_hash_table_insert(kinds, &kind->key, kind);
+    g_hash_table_insert(batch->kinds, &kind->key, kind);
     batch->values += kind->shape->cell_count;
     return kind;
 }
@@ -122,10 +95,8 @@ static struct kind *find_kind(struct batch *batch, bool coarse, uint32_t label_s
 static uint32_t intern_rollup_labels(struct batch *batch, const struct labels *profile,
                                      const struct labels *lane)
 {
-    g_auto(Labels) labels = {0};
+    g_auto(Labels) labels = rollup_labels_of(profile, lane);
 
-    for (const char *const *name = rollup_labels; *name; name++)
-        labels_set(&labels, *name, labels_get(*labels_get(lane, *name) ? lane : profile, *name));
     return intern_labels(batch->transaction, &labels);
 }
 
@@ -184,11 +155,8 @@ static bool admit(struct batch *batch, struct kind *kind, uint32_t quota)
                 return false;
         }
         kind->series = g_steal_pointer(&series);
-        kind->coarse = find_kind(
-            batch, true,
-            intern_rollup_labels(batch, &catalog_labels(&batch->catalog, kind->label_set)->labels,
-                                 &(struct labels){0}),
-            kind->shape_row);
+        kind->coarse_label_set = intern_rollup_labels(
+            batch, &catalog_labels(&batch->catalog, kind->label_set)->labels, &(struct labels){0});
     }
     for (size_t i = 0; batch->sign > 0 && i < shape->cell_count; i++)
         if (kind->series[i] && kind->series[i]->total > MAX_SERIES_TOTAL)
@@ -196,20 +164,15 @@ static bool admit(struct batch *batch, struct kind *kind, uint32_t quota)
     return true;
 }
 
-static size_t total_count(const struct kind *kind)
+static void count_profile(struct batch *batch, const struct kind *kind, int64_t day,
+                          struct blob totals)
 {
-    return kind->shape->cell_count + kind->shape->losses->len;
-}
+    size_t count = kind->shape->cell_count + kind->shape->losses->len;
+    struct census_key fine = {false, (int32_t)day, kind->label_set, kind->shape_row};
+    struct census_key coarse = {true, (int32_t)day, kind->coarse_label_set, kind->shape_row};
 
-static void count_profile(struct batch *batch, struct kind *kind, int64_t day, struct blob totals)
-{
-    struct census_change *change =
-        day_entry(kind->days, day, sizeof *change + total_count(kind) * sizeof *change->totals);
-    struct cursor cursor = cursor_over(totals);
-
-    change->profiles += batch->sign;
-    for (size_t i = 0; i < total_count(kind); i++)
-        change->totals[i] += batch->sign * take_number(&cursor);
+    census_changes_add(batch->census, fine, batch->sign, totals, count);
+    census_changes_add(batch->census, coarse, batch->sign, totals, count);
 }
 
 static void add_lane(struct batch *batch, const struct kind *kind, int64_t profile, int64_t day,
@@ -227,7 +190,7 @@ static void add_lane(struct batch *batch, const struct kind *kind, int64_t profi
             return;
         }
 
-        struct vector *vector = day_entry(series->days, day, sizeof *vector);
+        struct vector *vector = day_vector(series, day);
         size_t first = vector_extend(vector, lane->count);
 
         memcpy(vector->stacks + first, stacks, lane->count * sizeof *stacks);
@@ -253,7 +216,7 @@ static void add_profile(struct batch *batch, int64_t id)
 
     int64_t day = sqlite3_column_int64(row, 0) / NS_PER_DAY;
     struct kind *kind =
-        find_kind(batch, false, sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2));
+        find_kind(batch, sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2));
 
     if (!admit(batch, kind, batch->sign > 0 ? sqlite3_column_int64(row, 4) : 0)) {
         sqlite3_reset(row);
@@ -263,10 +226,8 @@ static void add_profile(struct batch *batch, int64_t id)
 
     struct cursor samples = cursor_over(column_blob(row, 6));
 
-    for (struct kind *counted = kind; counted; counted = counted->coarse) {
-        count_profile(batch, counted, day, column_blob(row, 3));
-        count_profile(batch, counted, ALL_TIME, column_blob(row, 3));
-    }
+    count_profile(batch, kind, day, column_blob(row, 3));
+    count_profile(batch, kind, ALL_TIME, column_blob(row, 3));
     samples.broken =
         !directory_read(&batch->directory, column_blob(row, 5), kind->shape->cell_count);
     for (guint i = 0; !samples.broken && i < batch->directory.lanes->len; i++)
@@ -275,44 +236,6 @@ static void add_profile(struct batch *batch, int64_t id)
     if (samples.broken)
         database_damaged(database, "a profile's samples are cut short");
     sqlite3_reset(row);
-}
-
-#define CENSUS_KEY "coarse = ? AND day = ? AND label_set = ? AND shape = ?"
-
-static void write_census_day(struct database *database, const struct kind *kind, int64_t day,
-                             const struct census_change *change)
-{
-    struct argument key[] = {SQL_INTEGER(kind->is_coarse), SQL_INTEGER(day),
-                             SQL_INTEGER(kind->label_set), SQL_INTEGER(kind->shape_row)};
-    sqlite3_stmt *row =
-        database_query(database, "SELECT profiles, totals FROM census WHERE " CENSUS_KEY, key[0],
-                       key[1], key[2], key[3]);
-    bool known = database_next(database, row);
-    int64_t profiles = change->profiles + (known ? sqlite3_column_int64(row, 0) : 0);
-    struct cursor earlier = cursor_over(known ? column_blob(row, 1) : (struct blob){"", 0});
-    g_autoptr(GString) totals = g_string_new(NULL);
-
-    for (size_t i = 0; i < total_count(kind); i++)
-        put_number(totals, change->totals[i] + take_number(&earlier));
-    sqlite3_reset(row);
-    if (profiles)
-        database_run(database, "REPLACE INTO census VALUES (?, ?, ?, ?, ?, ?)", key[0], key[1],
-                     key[2], key[3], SQL_INTEGER(profiles), SQL_BYTES(totals));
-    else
-        database_run(database, "DELETE FROM census WHERE " CENSUS_KEY, key[0], key[1], key[2],
-                     key[3]);
-}
-
-static void write_census(void *key, void *kind, void *database)
-{
-    GHashTableIter days;
-    void *day = NULL;
-    void *change = NULL;
-
-    (void)key;
-    for (g_hash_table_iter_init(&days, ((struct kind *)kind)->days);
-         g_hash_table_iter_next(&days, &day, &change);)
-        write_census_day(database, kind, GPOINTER_TO_INT(day), change);
 }
 
 static void write_series(void *id, void *change, void *context)
@@ -351,7 +274,7 @@ static size_t roll(struct transaction *transaction, int sign, const int64_t *pro
         .sign = sign,
         .series = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, series_change_free),
         .kinds = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, kind_free),
-        .coarse_kinds = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, kind_free),
+        .census = census_changes_new(),
     };
     size_t done = 0;
 
@@ -360,9 +283,8 @@ static size_t roll(struct transaction *transaction, int sign, const int64_t *pro
         if (profiles[done] <= last)
             add_profile(&batch, profiles[done]);
     g_hash_table_foreach(batch.series, write_series, &batch);
-    g_hash_table_foreach(batch.kinds, write_census, transaction->database);
-    g_hash_table_foreach(batch.coarse_kinds, write_census, transaction->database);
-    g_hash_table_unref(batch.coarse_kinds);
+    census_changes_write(batch.census, transaction->database);
+    g_hash_table_unref(batch.census);
     g_hash_table_unref(batch.kinds);
     g_hash_table_unref(batch.series);
     directory_clear(&batch.directory);

@@ -2,14 +2,7 @@
 #ifndef FIELDPROF_STORE_ROLL_H
 #define FIELDPROF_STORE_ROLL_H
 
-#include "server/store/store.h"
 #include "server/store/writer.h"
-
-/* Whether series, and the coarse census, are kept by this label. */
-bool is_rollup_label(const char *name);
-
-/* Whether the rollups and the coarse census can answer for this selector. */
-bool needs_only_rollup_labels(const struct selector *selector);
 
 /* Rolls up the profiles stored so far, in transactions short enough for ingest to go on. */
 bool roll_catch_up(struct writer *writer, GError **error);

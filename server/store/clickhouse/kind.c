@@ -2,7 +2,7 @@
 
 #include "server/store/clickhouse/wire.h"
 #include "server/store/intern.h"
-#include "server/store/roll.h"
+#include "server/store/rollup_labels.h"
 
 /* Keeps series apart from 0, the head's, and makes every literal of one a UInt64. */
 #define SERIES_MARK (UINT64_C(1) << 63)

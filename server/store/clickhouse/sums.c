@@ -1,6 +1,6 @@
 #include "server/store/clickhouse/sums.h"
 
-#include "server/store/roll.h"
+#include "server/store/rollup_labels.h"
 
 struct plan {
     const struct summing *summing;
