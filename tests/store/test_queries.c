@@ -51,6 +51,7 @@ static const struct {
     {"timeseries?step=1h&q=install=a", "{'points':[{'value':8}, {'value':20}]}"},
     {"labels", "{'labels':['disk','install','trigger','version']}"},
     {"labels/install", "{'values':['a','b'],'profiles':[2,1]}"},
+    {"markers", "{'profiles':3,'markers':[]}"},
     {"labels/version?q=install=b", "{'values':['1']}"},
     {"profiles?limit=1",
      "{'count':3, 'profiles':[{'time':'2024-03-02T11:00:00Z','labels':{'version':'2'}}]}"},

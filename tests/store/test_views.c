@@ -104,6 +104,50 @@ START_TEST(stacks_with_the_same_names_are_one_row_across_parts)
 }
 END_TEST
 
+static void add_heap(struct store *store, const char *os, int64_t bytes, uint32_t series_quota)
+{
+    g_autoptr(Profile) profile = profile_new(NULL);
+    g_autoptr(GError) error = NULL;
+    uint32_t metric =
+        profile_metric(profile, &(struct metric){.name = "heap", .unit = "bytes", .gauge = true});
+    struct lane *lane =
+        profile_lane(profile, profile_add_thread(profile, 1, NULL), NULL, &metric, 1, false);
+
+    labels_set(&profile->labels, "os", os);
+    lane_append(lane, call_tree_named_child(profile->tree, ROOT_NODE, "grow"), 0, &bytes);
+    assert_ok(store_add(store, &profile, 1, series_quota, &(struct add_counts){0}, &error), error);
+    assert_ok(store_refresh_views(store, &error), error);
+}
+
+START_TEST(a_gauge_is_the_mean_of_its_profiles)
+{
+    g_autoptr(Store) store = fixture_open((struct store_options){0});
+
+    add_heap(store, "one", 100, 0);
+    add_heap(store, "one", 200, 0);
+    add_heap(store, "other", 600, 0);
+    assert_shell_prints("SELECT value FROM callstacks WHERE metric = 'heap'", "300\n");
+    assert_shell_prints("SELECT self, total FROM functions WHERE metric = 'heap'", "300|300\n");
+}
+END_TEST
+
+START_TEST(a_rebuild_does_not_spend_earlier_days_quota_again)
+{
+    const uint32_t quota = 2;
+    struct store *store = fixture_open((struct store_options){0});
+    g_autoptr(GError) error = NULL;
+
+    add_heap(store, "one", 100, quota);
+    store_close(store);
+    shell_ok("sqlite3 " FIXTURE_DATABASE " 'UPDATE series SET day = day - 1'");
+    store = fixture_open((struct store_options){0});
+    add_heap(store, "other", 500, quota);
+    assert_ok(store_rebuild(store, &error), error);
+    store_close(store);
+    assert_shell_prints("SELECT value FROM callstacks WHERE metric = 'heap'", "300\n");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("views");
@@ -113,5 +157,7 @@ Suite *test_suite(void)
                         G_N_ELEMENTS(settings));
     tcase_add_loop_test(tests, stacks_with_the_same_names_are_one_row_across_parts, 0,
                         G_N_ELEMENTS(settings));
+    tcase_add_test(tests, a_gauge_is_the_mean_of_its_profiles);
+    tcase_add_test(tests, a_rebuild_does_not_spend_earlier_days_quota_again);
     return suite;
 }
