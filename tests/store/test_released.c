@@ -1,8 +1,8 @@
 /* What each release stored opens whole, and goes on working. */
+#include "tests/store/faults.h"
+#include "tests/store/fixture.h"
 #include "tests/support/process.h"
 #include "tests/support/suite.h"
-
-#include <string.h>
 
 #define RELEASED TOP_SOURCE_DIR "/tests/store/released/"
 #define LAST_RELEASED_FORMAT 1
@@ -45,15 +45,35 @@ START_TEST(its_symbols_still_name_frames)
 }
 END_TEST
 
-START_TEST(a_newer_format_is_refused_untouched)
+START_TEST(a_migration_that_fails_midway_can_be_tried_again)
 {
+    g_autofree char *bytes = NULL;
+    size_t size = 0;
+    int failures = 0;
+    bool reached = true;
+
+    faults_install();
     restore(LAST_RELEASED_FORMAT);
-    shell_ok("sqlite3 fieldprof.db 'PRAGMA user_version = 1000' && cp fieldprof.db before.db");
+    ck_assert(g_file_get_contents(FIXTURE_DATABASE, &bytes, &size, NULL));
+    for (int call = 1; reached; call += 1 + call / 20) {
+        size_t profiles = 0;
 
-    g_autoptr(Outcome) outcome = shell("fieldprof rebuild");
+        ck_assert(g_file_set_contents_full(FIXTURE_DATABASE, bytes, size, G_FILE_SET_CONTENTS_NONE,
+                                           0644, NULL));
+        fault_arm(FAULT_IO, call);
 
-    ck_assert_ptr_nonnull(strstr(outcome->err, "newer release"));
-    shell_ok("cmp fieldprof.db before.db");
+        struct store *store = store_open(&(struct store_options){.path = FIXTURE_DATABASE}, NULL);
+
+        failures += !store;
+        reached = fault_disarm();
+        store_close(store);
+        store = fixture_open((struct store_options){0});
+        assert_store_is_sound(store);
+        ck_assert(store_delete(store, &(struct selection){0}, &profiles, NULL));
+        ck_assert_uint_eq(profiles, 2);
+        store_close(store);
+    }
+    ck_assert_int_gt(failures, 10);
 }
 END_TEST
 
@@ -67,6 +87,6 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_spooled_upload_is_still_known_as_a_repeat, 1,
                         LAST_RELEASED_FORMAT + 1);
     tcase_add_loop_test(tests, its_symbols_still_name_frames, 1, LAST_RELEASED_FORMAT + 1);
-    tcase_add_test(tests, a_newer_format_is_refused_untouched);
+    tcase_add_test(tests, a_migration_that_fails_midway_can_be_tried_again);
     return suite;
 }
