@@ -1,6 +1,7 @@
 #include "bench/fleet/recording.h"
 
 #include "server/formats/import.h"
+#include "server/profile/hex.h"
 #include "server/symbols/convert.h"
 #include "server/symbols/table.h"
 
@@ -146,8 +147,7 @@ static uint8_t *find_build_id(uint8_t *bytes, size_t size, const char *digits)
 {
     uint8_t id[MAX_BUILD_ID_BYTES];
 
-    for (size_t i = 0; digits[2 * i]; i++)
-        id[i] = g_ascii_xdigit_value(digits[2 * i]) * 16 + g_ascii_xdigit_value(digits[2 * i + 1]);
+    hex_decode(digits, id, strlen(digits) / 2);
     return memmem(bytes, size, id, strlen(digits) / 2);
 }
 

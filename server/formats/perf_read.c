@@ -42,6 +42,27 @@ static bool is_blank_or_comment(struct span text)
     return span_length(text) == 0 || span_starts_with(text, "#");
 }
 
+static bool ends_in_number(struct span text)
+{
+    return span_number(span_take_last_word(&text), &(double){0});
+}
+
+/* Functions' names can make folded stacks look like anything, but each line ends in a count. */
+static bool is_all_folded(const struct input *input)
+{
+    struct lines lines = lines_of(input->data, input->size);
+    struct span line;
+
+    for (int seen = 0; seen < SNIFFED_LINES && lines_next(&lines, &line);) {
+        if (is_blank_or_comment(span_trim(line)))
+            continue;
+        if (*line.start == '\t' || !ends_in_number(span_trim(line)))
+            return false;
+        seen++;
+    }
+    return true;
+}
+
 /* "word 12" is a header with few fields, but also a folded stack. What follows it decides. */
 bool perf_recognize(const struct input *input)
 {
@@ -49,6 +70,8 @@ bool perf_recognize(const struct input *input)
     struct span line;
     bool after_header = false;
 
+    if (is_all_folded(input))
+        return false;
     for (int seen = 0; seen < SNIFFED_LINES && lines_next(&lines, &line);) {
         struct span text = span_trim(line);
         struct perf_header header;
@@ -64,8 +87,7 @@ bool perf_recognize(const struct input *input)
             (span_length(header.event) > 0 || perf_parse_frame(header.rest, &frame)))
             return true;
         /* Frames alone can't be read, but this reader can say why. */
-        if (*line.start == '\t' && perf_parse_frame(text, &frame) &&
-            !span_number(span_take_last_word(&text), &(double){0}))
+        if (*line.start == '\t' && perf_parse_frame(text, &frame) && !ends_in_number(text))
             return true;
         seen++;
     }

@@ -48,6 +48,7 @@ libserver_a_SOURCES += \
 	server/store/stack_row.c server/store/stack_row.h \
 	server/store/store.c server/store/store.h \
 	server/store/sweep.c server/store/sweep.h \
+	server/store/symbol_cache.c server/store/symbol_cache.h \
 	server/store/vector.c server/store/vector.h \
 	server/store/writer.c server/store/writer.h \
 	server/store/hash_filter.h server/store/instance.h \

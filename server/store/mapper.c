@@ -7,15 +7,16 @@
 /* A deep stack that shares little with the others. */
 #define BYTES_PER_NEW_STACK 1024
 
-struct mapper *mapper_new(struct resolver_cache *cache, struct resolver *resolver,
-                          struct database *database)
+struct mapper *mapper_new(struct resolver_cache *cache, enum grouping grouping, int64_t generation,
+                          bool can_retry, struct database *database)
 {
     struct mapper *mapper = g_new0(struct mapper, 1);
 
     mapper->cache = cache;
-    mapper->resolver = resolver;
+    mapper->resolver = resolver_cache_lend(cache, grouping, generation, can_retry);
+    mapper->can_retry = can_retry;
     mapper->database = database;
-    mapper->tree = call_tree_new_borrowing(resolver->tree);
+    mapper->tree = call_tree_new_borrowing(mapper->resolver->tree);
     mapper->origins = g_array_new(FALSE, FALSE, sizeof(int64_t));
     mapper->path = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     return mapper;
@@ -91,7 +92,7 @@ size_t mapper_sampling_stride(struct mapper *mapper, size_t stacks)
 
     pthread_mutex_lock(&resolver->lock);
 
-    bool in_doubt = resolver->crowded || resolver->tree->node_count == 1;
+    bool in_doubt = resolver->outgrown || resolver->tree->node_count == 1;
     size_t fitting = resolver_room(resolver) / BYTES_PER_NEW_STACK + 1;
 
     pthread_mutex_unlock(&resolver->lock);
@@ -147,5 +148,7 @@ size_t mapper_map(struct mapper *mapper, const uint32_t *stacks, uint32_t *nodes
             nodes[i] = id_map_get(&mapper->nodes, nodes[i]) ?: copy_path(mapper, nodes[i]);
         pthread_mutex_unlock(&resolver->lock);
     }
+    if (named < count && !mapper->can_retry)
+        resolver_cache_note_overflow(mapper->cache);
     return named;
 }

@@ -15,14 +15,15 @@ struct mapper {
     struct id_map frames;
     struct id_map modules;
     GArray *path;
-    bool mirrors;     /* the tree is a copy of the whole resolver's, and the maps are unused */
+    bool mirrors; /* the tree is a copy of the whole resolver's, and the maps are unused */
+    bool can_retry;
     bool takes_turns; /* with other large readers */
     bool has_turn;
 };
 
-/* Takes a resolver that the cache lent. */
-struct mapper *mapper_new(struct resolver_cache *cache, struct resolver *resolver,
-                          struct database *database);
+/* Borrows a resolver: see resolver_cache_lend(). */
+struct mapper *mapper_new(struct resolver_cache *cache, enum grouping grouping, int64_t generation,
+                          bool can_retry, struct database *database);
 void mapper_free(struct mapper *mapper);
 
 typedef struct mapper Mapper;

@@ -2,6 +2,7 @@
 
 #include "server/store/encoding.h"
 #include "server/store/intern.h"
+#include "server/store/symbol_cache.h"
 #include "server/symbols/table.h"
 
 /* About 50 ms of work. */
@@ -26,19 +27,6 @@ GBytes *naming_unpack_symbols(struct database *database, struct blob compressed)
     return g_string_free_to_bytes(table);
 }
 
-static void make_room_for_table(struct transaction *transaction)
-{
-    GHashTableIter tables;
-    void *table = NULL;
-    size_t bytes = 0;
-
-    g_hash_table_iter_init(&tables, transaction->symbol_tables);
-    while (g_hash_table_iter_next(&tables, NULL, &table))
-        bytes += table ? symbol_table_bytes(table) : 0;
-    if (bytes > transaction->max_symbol_bytes)
-        g_hash_table_remove_all(transaction->symbol_tables);
-}
-
 /* NULL where the build id has no symbols. Lasts until the next call. */
 static struct symbol_table *find_table(struct transaction *transaction, const char *build_id)
 {
@@ -55,7 +43,7 @@ static struct symbol_table *find_table(struct transaction *transaction, const ch
         database_query(database, "SELECT data FROM symbols WHERE build_id = ?", SQL_TEXT(build_id));
 
     if (database_next(database, row)) {
-        make_room_for_table(transaction);
+        symbol_cache_trim(transaction->symbol_tables, transaction->max_symbol_bytes);
 
         g_autoptr(GBytes) bytes = naming_unpack_symbols(database, column_blob(row, 0));
 

@@ -16,7 +16,7 @@ struct resolver {
     enum grouping grouping;
     int64_t generation;
     size_t max_bytes; /* for itself and one reader */
-    bool crowded;     /* one before it filled up */
+    bool outgrown;    /* one before it filled up */
     size_t readers;   /* under its cache's lock */
 
     pthread_mutex_t lock; /* guards the rest */

@@ -7,15 +7,18 @@
 #define RESOLVER_EIGHTHS 4
 #define IDLE_RESOLVERS_EIGHTHS 1
 #define SMALL_READER_EIGHTHS 1
-/* Once stacks are known not to fit, each reader also has a resolver of its own. */
+/* For this long after a query's stacks didn't fit, memory is crowded: each reader then has a
+ * resolver of its own, and fewer count as small. */
+#define CROWDED_US (60 * G_TIME_SPAN_SECOND)
 #define CROWDED_READER_DIVISOR 4
 
 struct resolver_cache {
     size_t eighth;
-    atomic_bool crowded; /* a resolver has filled up */
+    _Atomic int64_t crowded_until_us;
 
     pthread_mutex_t lock; /* guards the rest */
     struct resolver *resolvers[GROUPING_COUNT];
+    bool outgrown; /* a resolver has filled up */
     pthread_cond_t turn_ended;
     pthread_t turn_holder;
     size_t turns;
@@ -40,6 +43,16 @@ void resolver_cache_free(struct resolver_cache *cache)
     g_free(cache);
 }
 
+void resolver_cache_note_overflow(struct resolver_cache *cache)
+{
+    cache->crowded_until_us = g_get_monotonic_time() + CROWDED_US;
+}
+
+static bool is_crowded(const struct resolver_cache *cache)
+{
+    return cache->crowded_until_us && g_get_monotonic_time() < cache->crowded_until_us;
+}
+
 static void discard(struct resolver_cache *cache, struct resolver *resolver)
 {
     bool large = resolver_bytes(resolver) > cache->eighth;
@@ -58,14 +71,13 @@ static void evict(struct resolver_cache *cache, enum grouping grouping)
         discard(cache, resolver);
 }
 
-/* Where stacks are known not to fit, what earlier readers left is not worth the room. */
 static size_t wanted_room(const struct resolver_cache *cache, bool can_retry)
 {
     size_t all = RESOLVER_EIGHTHS * cache->eighth;
 
     if (can_retry)
         return 0;
-    return cache->crowded ? all / 4 * 3 : all / 8;
+    return is_crowded(cache) ? all / 4 * 3 : all / 8;
 }
 
 /* Of the groupings that aren't wanted now, the least used go first. */
@@ -85,12 +97,12 @@ static void make_room(struct resolver_cache *cache, enum grouping wanted, int64_
         size_t room = resolver_room(resolver);
 
         pthread_mutex_unlock(&resolver->lock);
-        cache->crowded = cache->crowded || room == 0;
+        cache->outgrown |= room == 0;
 
-        /* Where memory is short, one reader must not use up another's room. */
+        /* When crowded, one reader must not use up another's room. */
         bool fits =
             grouping == wanted
-                ? room > wanted_room(cache, can_retry) && !(cache->crowded && resolver->readers)
+                ? room > wanted_room(cache, can_retry) && !(is_crowded(cache) && resolver->readers)
                 : idle_bytes + bytes <= IDLE_RESOLVERS_EIGHTHS * cache->eighth;
 
         if (!fits || resolver->generation < generation)
@@ -111,7 +123,7 @@ struct resolver *resolver_cache_lend(struct resolver_cache *cache, enum grouping
     /* A snapshot older than the cached resolver keeps its own to itself. */
     if (!resolver || resolver->generation != generation) {
         resolver = resolver_new(grouping, generation, RESOLVER_EIGHTHS * cache->eighth);
-        resolver->crowded = cache->crowded;
+        resolver->outgrown = cache->outgrown;
         cache->resolvers[grouping] = cache->resolvers[grouping] ?: resolver;
     }
     resolver->readers++;
@@ -123,7 +135,7 @@ void resolver_cache_take_back(struct resolver_cache *cache, struct resolver *res
 {
     pthread_mutex_lock(&cache->lock);
     if (--resolver->readers == 0) {
-        cache->crowded = cache->crowded || resolver->full;
+        cache->outgrown |= resolver->full;
         if (cache->resolvers[resolver->grouping] != resolver)
             discard(cache, resolver);
         else if (resolver->full)
@@ -137,7 +149,7 @@ bool resolver_cache_is_large(const struct resolver_cache *cache, const struct re
 {
     size_t small = SMALL_READER_EIGHTHS * cache->eighth;
 
-    if (!cache->crowded)
+    if (!is_crowded(cache))
         return bytes > small;
     return bytes + (resolver ? resolver_bytes(resolver) : 0) > small / CROWDED_READER_DIVISOR;
 }
@@ -150,7 +162,7 @@ void resolver_cache_take_turn(struct resolver_cache *cache)
     cache->turn_holder = pthread_self();
     cache->turns++;
     pthread_mutex_unlock(&cache->lock);
-    if (cache->crowded)
+    if (is_crowded(cache))
         malloc_trim(0);
 }
 

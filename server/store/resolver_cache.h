@@ -15,6 +15,9 @@ struct resolver *resolver_cache_lend(struct resolver_cache *cache, enum grouping
                                      int64_t generation, bool can_retry);
 void resolver_cache_take_back(struct resolver_cache *cache, struct resolver *resolver);
 
+/* Says that a reader who can't retry has run out of room. */
+void resolver_cache_note_overflow(struct resolver_cache *cache);
+
 /* Whether a reader with this many bytes needs a turn. Needs the lock of its resolver, if any. */
 bool resolver_cache_is_large(const struct resolver_cache *cache, const struct resolver *resolver,
                              size_t bytes);

@@ -138,11 +138,8 @@ bool metric_is_selected(const struct metric *metric, const char *wanted)
 struct mapper *snapshot_new_mapper(struct snapshot *snapshot, enum grouping grouping,
                                    bool can_retry)
 {
-    struct store *store = snapshot->store;
-    struct mapper *mapper =
-        mapper_new(store->resolvers,
-                   resolver_cache_lend(store->resolvers, grouping, snapshot->generation, can_retry),
-                   snapshot->database);
+    struct mapper *mapper = mapper_new(snapshot->store->resolvers, grouping, snapshot->generation,
+                                       can_retry, snapshot->database);
 
     mapper->takes_turns = takes_turns(snapshot);
     return mapper;

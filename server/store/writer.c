@@ -1,7 +1,7 @@
 #include "server/store/writer.h"
 
+#include "server/store/symbol_cache.h"
 #include "server/store/waiting.h"
-#include "server/symbols/table.h"
 
 #include <pthread.h>
 #include <semaphore.h>
@@ -115,12 +115,6 @@ static void *serve_requests(void *context)
     return NULL;
 }
 
-static void free_symbol_table(void *table)
-{
-    if (table)
-        symbol_table_free(table);
-}
-
 struct writer *writer_start(struct database *database, const struct secret *secret,
                             size_t memory_budget)
 {
@@ -130,7 +124,7 @@ struct writer *writer_start(struct database *database, const struct secret *secr
         .database = database,
         .dictionary = dictionary_new(database, memory_budget / 8),
         .secret = secret,
-        .symbol_tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_symbol_table),
+        .symbol_tables = symbol_cache_new(),
         .max_symbol_bytes = memory_budget / 8,
     };
     writer->forced_checkpoint_pages = FORCED_CHECKPOINT_PAGES;

@@ -42,6 +42,14 @@ START_TEST(folded_keeps_odd_names)
                   "#private 2\n[no stack] 3\na;bc 5\nab;c 4\n{main};f + 52 1\n\xef\xbf\xbd 6\n");
 }
 
+START_TEST(folded_may_have_names_that_look_like_perf_script)
+{
+    static const char text[] = "app 7 1.5: cycles: 3\nschedule 1\n";
+    g_autoptr(Profile) profile = read_text(text);
+
+    assert_stacks(profile, "samples", text);
+}
+
 static const char *const noted[][2] = {
     {"a 1.4\nb 1.4\nc 1.4\n", "rounded"},
     {"a;b 4\nnot a stack\n", "line 2 is no stack"},
@@ -134,6 +142,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, folded_reads_as_people_save_it, 0, G_N_ELEMENTS(same_as_clean));
     tcase_add_test(tests, folded_reads_utf16);
     tcase_add_test(tests, folded_keeps_odd_names);
+    tcase_add_test(tests, folded_may_have_names_that_look_like_perf_script);
     tcase_add_loop_test(tests, folded_says_what_it_did_not_take_as_written, 0, G_N_ELEMENTS(noted));
     tcase_add_loop_test(tests, damage_is_refused_with_its_line, 0, G_N_ELEMENTS(damaged));
     tcase_add_test(tests, perf_keeps_events_apart);

@@ -36,6 +36,17 @@ static char *make_start(struct model *model, size_t *size)
     return bytes;
 }
 
+/* Preparing statements takes thousands of allocations, too many for a sanitized build. */
+static int next_call(enum fault fault, int call)
+{
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    if (fault == FAULT_MEMORY)
+        return call + 1 + call / 100;
+#endif
+    (void)fault;
+    return call + 1;
+}
+
 /* Covers the upload, and then its rolling up and publishing. */
 START_TEST(a_fault_at_any_point_loses_and_doubles_nothing)
 {
@@ -49,8 +60,7 @@ START_TEST(a_fault_at_any_point_loses_and_doubles_nothing)
     g_autofree char *start = make_start(model, &size);
     g_autoptr(Profile) profile = model_make_profile(model);
 
-    /* Preparing statements takes thousands of allocations, most of them alike. */
-    for (int call = 1; reached; call += _i == FAULT_MEMORY ? 1 + call / 100 : 1) {
+    for (int call = 1; reached; call = next_call(_i, call)) {
         g_autoptr(Store) store = open_copy_of_start(start, size);
         g_autoptr(GError) error = NULL;
         struct add_counts counts;

@@ -1,6 +1,6 @@
 #include "server/store/clickhouse/atlas.h"
 
-#include "server/symbols/table.h"
+#include "server/store/symbol_cache.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -28,11 +28,6 @@ static void free_kind(void *kind)
     kind_free(kind);
 }
 
-static void free_symbol_table(void *table)
-{
-    symbol_table_free(table);
-}
-
 struct atlas *atlas_new(size_t max_bytes)
 {
     struct atlas *atlas = g_new0(struct atlas, 1);
@@ -47,8 +42,7 @@ struct atlas *atlas_new(size_t max_bytes)
     atlas->texts = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(atlas->texts, NULL);
     atlas->kinds = g_hash_table_new_full(hash_hash, hashes_are_equal, NULL, free_kind);
-    atlas->symbol_tables =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_symbol_table);
+    atlas->symbol_tables = symbol_cache_new();
     return atlas;
 }
 

@@ -199,11 +199,9 @@ bool inquiry_check(struct inquiry *inquiry, const struct selection *selection, G
 
 struct call_tree *inquiry_tree(struct inquiry *inquiry, enum grouping grouping)
 {
-    struct resolver_cache *cache = inquiry->clickhouse->store->resolvers;
-
     begin(inquiry);
     if (!inquiry->mappers[grouping])
-        inquiry->mappers[grouping] = mapper_new(
-            cache, resolver_cache_lend(cache, grouping, inquiry->generation, false), NULL);
+        inquiry->mappers[grouping] = mapper_new(inquiry->clickhouse->store->resolvers, grouping,
+                                                inquiry->generation, false, NULL);
     return inquiry->mappers[grouping]->tree;
 }

@@ -3,6 +3,7 @@
 #include "server/store/clickhouse/instance.h"
 
 #include "server/store/clickhouse/records.h"
+#include "server/store/symbol_cache.h"
 #include "server/symbols/table.h"
 
 struct naming {
@@ -77,19 +78,6 @@ static const char *digest_of(struct inquiry *inquiry, const char *build_id)
     return g_hash_table_lookup(inquiry->digests, build_id ?: "");
 }
 
-static void make_room_for_table(struct atlas *atlas)
-{
-    GHashTableIter tables;
-    void *table = NULL;
-    size_t bytes = 0;
-
-    for (g_hash_table_iter_init(&tables, atlas->symbol_tables);
-         g_hash_table_iter_next(&tables, NULL, &table);)
-        bytes += symbol_table_bytes(table);
-    if (bytes > atlas->max_bytes / 8)
-        g_hash_table_remove_all(atlas->symbol_tables);
-}
-
 /* NULL where the build id has no symbols. Lasts until the next call. */
 static struct symbol_table *find_table(struct naming *naming, const char *build_id)
 {
@@ -100,7 +88,7 @@ static struct symbol_table *find_table(struct naming *naming, const char *build_
 
     if (table || !digest)
         return table;
-    make_room_for_table(naming->atlas);
+    symbol_cache_trim(naming->atlas->symbol_tables, naming->atlas->max_bytes / 8);
 
     g_autoptr(GBytes) bytes = symbols_get(session, digest);
 
