@@ -15,7 +15,7 @@
 #define DEFAULT_TIMEOUT_S 30
 #define MAX_TIMEOUT_S 86400
 #define MIN_DEFAULT_QUERIES 4
-#define REUSED_HEAP_BYTES (32 << 20)
+#define REUSED_HEAP_DIVISOR 16
 /* For the store and the like. */
 #define SPARE_DESCRIPTORS 256
 
@@ -74,11 +74,17 @@ static void prepare_process(void)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     g_log_set_default_handler(write_log, NULL);
-    /* Each arena keeps what it once held, and no more threads than cores run at a time. */
+}
+
+/* Fresh pages for each query's arrays took a quarter of its time, so each of malloc's arenas keeps
+ * a share of the budget. No more threads than cores run at a time. */
+static void size_heaps(size_t memory_budget)
+{
+    int reused = (int)(MIN(memory_budget, DEFAULT_MEMORY_BUDGET) / REUSED_HEAP_DIVISOR);
+
     mallopt(M_ARENA_MAX, 2 * (int)g_get_num_processors());
-    /* Fresh pages for each query's arrays took a quarter of its time. */
-    mallopt(M_MMAP_THRESHOLD, REUSED_HEAP_BYTES / 2);
-    mallopt(M_TRIM_THRESHOLD, REUSED_HEAP_BYTES);
+    mallopt(M_MMAP_THRESHOLD, reused / 2);
+    mallopt(M_TRIM_THRESHOLD, reused);
 }
 
 /* A connection needs two: its socket, and perhaps a file for its body. */
@@ -145,6 +151,7 @@ static bool open_store(const struct invocation *invocation, struct server_option
 
     if (!invocation_store_options(invocation, &settings, error))
         return false;
+    size_heaps(settings.memory_budget ?: DEFAULT_MEMORY_BUDGET);
     settings.keep_warm = true;
     options->database = settings.path;
     if (!reach_database(&settings, &options->store, &socket_file, error))
