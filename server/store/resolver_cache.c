@@ -5,8 +5,9 @@
 
 /* Eighths of the budget. The writer has the half that a resolver and its reader leave. */
 #define RESOLVER_EIGHTHS 4
-#define IDLE_RESOLVERS_EIGHTHS 1
 #define SMALL_READER_EIGHTHS 1
+#define IDLE_EIGHTHS 2
+#define IDLE_EIGHTHS_BESIDE_LARGE_READER 1
 /* For this long after a query's stacks didn't fit, memory is crowded: each reader then has a
  * resolver of its own, and fewer count as small. */
 #define CROWDED_US (60 * G_TIME_SPAN_SECOND)
@@ -80,43 +81,47 @@ static size_t wanted_room(const struct resolver_cache *cache, bool can_retry)
     return is_crowded(cache) ? all / 4 * 3 : all / 8;
 }
 
-/* Of the groupings that aren't wanted now, the least used go first. */
-static void make_room(struct resolver_cache *cache, enum grouping wanted, int64_t generation,
-                      bool can_retry)
+/* Keeps this much of the resolvers that nobody is reading. The least used groupings go first. */
+static void limit_idle(struct resolver_cache *cache, size_t eighths)
 {
-    size_t idle_bytes = 0;
+    size_t left = eighths * cache->eighth;
 
     for (enum grouping grouping = 0; grouping < GROUPING_COUNT; grouping++) {
-        struct resolver *resolver = cache->resolvers[grouping];
+        const struct resolver *resolver = cache->resolvers[grouping];
+        size_t bytes = resolver && !resolver->readers ? resolver_bytes(resolver) : 0;
 
-        if (!resolver)
-            continue;
-        pthread_mutex_lock(&resolver->lock);
-
-        size_t bytes = resolver_bytes(resolver);
-        size_t room = resolver_room(resolver);
-
-        pthread_mutex_unlock(&resolver->lock);
-        cache->outgrown |= room == 0;
-
-        /* When crowded, one reader must not use up another's room. */
-        bool fits =
-            grouping == wanted
-                ? room > wanted_room(cache, can_retry) && !(is_crowded(cache) && resolver->readers)
-                : idle_bytes + bytes <= IDLE_RESOLVERS_EIGHTHS * cache->eighth;
-
-        if (!fits || resolver->generation < generation)
+        if (bytes > left)
             evict(cache, grouping);
-        else if (grouping != wanted)
-            idle_bytes += bytes;
+        else
+            left -= bytes;
     }
+}
+
+static void evict_unless_fit(struct resolver_cache *cache, enum grouping grouping, bool can_retry)
+{
+    struct resolver *resolver = cache->resolvers[grouping];
+
+    if (!resolver)
+        return;
+    pthread_mutex_lock(&resolver->lock);
+
+    size_t room = resolver_room(resolver);
+
+    pthread_mutex_unlock(&resolver->lock);
+    cache->outgrown |= room == 0;
+    /* When crowded, one reader must not use up another's room. */
+    if (room <= wanted_room(cache, can_retry) || (is_crowded(cache) && resolver->readers))
+        evict(cache, grouping);
 }
 
 struct resolver *resolver_cache_lend(struct resolver_cache *cache, enum grouping grouping,
                                      int64_t generation, bool can_retry)
 {
     pthread_mutex_lock(&cache->lock);
-    make_room(cache, grouping, generation, can_retry);
+    for (enum grouping each = 0; each < GROUPING_COUNT; each++)
+        if (cache->resolvers[each] && cache->resolvers[each]->generation < generation)
+            evict(cache, each);
+    evict_unless_fit(cache, grouping, can_retry);
 
     struct resolver *resolver = cache->resolvers[grouping];
 
@@ -127,6 +132,7 @@ struct resolver *resolver_cache_lend(struct resolver_cache *cache, enum grouping
         cache->resolvers[grouping] = cache->resolvers[grouping] ?: resolver;
     }
     resolver->readers++;
+    limit_idle(cache, IDLE_EIGHTHS);
     pthread_mutex_unlock(&cache->lock);
     return resolver;
 }
@@ -161,6 +167,7 @@ void resolver_cache_take_turn(struct resolver_cache *cache)
         pthread_cond_wait(&cache->turn_ended, &cache->lock);
     cache->turn_holder = pthread_self();
     cache->turns++;
+    limit_idle(cache, IDLE_EIGHTHS_BESIDE_LARGE_READER);
     pthread_mutex_unlock(&cache->lock);
     if (is_crowded(cache))
         malloc_trim(0);
