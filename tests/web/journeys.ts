@@ -387,6 +387,8 @@ await journey("empty and failed answers say what is wrong", async (page) => {
   await sees(panel(page, "Flame graph"), "No profile matches");
   await open(page, "compare", { base: 'product="none such"', q: EDITOR });
   await sees(panel(page, "What changed"), "No profile matches the base");
+  await open(page, "compare", { base: `${EDITOR},disk="hdd"`, q: `${EDITOR},disk="ssd"` });
+  await sees(panel(page, "What changed").locator("tbody tr").first(), "not judged");
   await open(page, "explore", { q: "product" });
   await sees(panel(page, "Flame graph"), "bad selector");
   await open(page, "profile", { id: "none such" });

@@ -1,12 +1,16 @@
 import { formatChange, formatRelativeChange, formatValue } from "../core/format";
 import { shadeFor } from "../core/palette";
-import type { Change, DiffTree } from "../core/replies";
+import type { Diff, DiffTree } from "../core/replies";
 import { judged } from "../parts/interval";
 import { type Look, Swatch } from "./look";
 import { layOut } from "./tree";
 
+export function noFinding(enoughData: boolean): string {
+  return enoughData ? "within the noise" : "not judged";
+}
+
 /** A frame is as wide as its two sides together, so that what vanished shows as well as what is new. */
-export function diffLook({ names, nodes }: DiffTree, changes: Change[], unit: string): Look {
+export function diffLook({ names, nodes }: DiffTree, { changes, unit, enough_data }: Diff): Look {
   const { parent, name, base, candidate } = nodes;
   const self = nodes.base_self.map((value, node) => value + nodes.candidate_self[node]);
   const total = base.map((value, node) => value + candidate[node]);
@@ -38,13 +42,13 @@ export function diffLook({ names, nodes }: DiffTree, changes: Change[], unit: st
         "Self",
         `${formatValue(nodes.base_self[node], unit)} → ${formatValue(nodes.candidate_self[node], unit)}`,
       ],
-      ["Verdict", significant(node) ? "significant" : "within the noise"],
+      ["Verdict", significant(node) ? "significant" : noFinding(enough_data)],
     ],
     legend: (
       <>
         <Swatch kind="more">More in the candidate</Swatch>
         <Swatch kind="blocked">Less</Swatch>
-        <Swatch kind="neutral">Within the noise</Swatch>
+        <Swatch kind="neutral">{enough_data ? "Within the noise" : "Not judged"}</Swatch>
       </>
     ),
   };

@@ -6,7 +6,7 @@ import type { Change, Diff, Finding } from "../core/replies";
 import { amend, change, useRoute } from "../core/route";
 import { collectorsMetric, type Scope, useSelection } from "../core/selection";
 import { labelValue, withLabels } from "../core/selector";
-import { diffLook } from "../flame/diff-look";
+import { diffLook, noFinding } from "../flame/diff-look";
 import { FlameGraph } from "../flame/flame-graph";
 import { functionLink } from "../flame/live";
 import { nameFilter } from "../flame/search";
@@ -82,7 +82,7 @@ function LikeForLike({ finding, unit }: { finding: Finding; unit: string }) {
 function Verdict(row: Change) {
   const { kind, moved } = row;
   const { delta, significant } = judged(row);
-  if (kind === "none") return <span class="soft">within the noise</span>;
+  if (kind === "none") return <span class="soft">{noFinding(row.low !== null)}</span>;
   const text = moved ? `${moved.how.replaceAll("_", " ")} ${moved.other}` : VERDICTS[kind];
   return (
     <span
@@ -197,10 +197,7 @@ function Totals({ diff }: { diff: Diff }) {
 }
 
 function DiffGraph({ diff, linkTo }: { diff: Diff; linkTo(name: string): string }) {
-  const look = useMemo(
-    () => diff.flamegraph && diffLook(diff.flamegraph, diff.changes, diff.unit),
-    [diff],
-  );
+  const look = useMemo(() => diff.flamegraph && diffLook(diff.flamegraph, diff), [diff]);
   if (!look) return <Empty>Neither side has samples.</Empty>;
   return <FlameGraph look={look} pruned functionLink={linkTo} />;
 }
