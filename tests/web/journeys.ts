@@ -31,6 +31,8 @@ function runProduct(product: string, version: string, indexMs: number, diskMs: n
     FIELDPROF_VERSION: version,
     FIELDPROF_SPOOL: join(folder, `spool-${installs++}`),
     FIELDPROF_HZ: "250",
+    // A periodic window that happened to open would add a profile.
+    FIELDPROF_DUTY: "0",
     DO_NOT_TRACK: "0",
   });
 }
