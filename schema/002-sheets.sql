@@ -34,7 +34,7 @@ CREATE TABLE sheets (
     published_changes INTEGER, -- changes and state.generation when it was last published
     published_generation INTEGER,
     divisor INTEGER NOT NULL DEFAULT 1, -- for a gauge, the number of profiles
-    loose INTEGER NOT NULL DEFAULT 0,   -- its entries may repeat a stack or function
+    loose INTEGER NOT NULL DEFAULT 0,   -- if not 0, its entries may repeat a stack or function
     UNIQUE (product, version, channel, process, thread, "trigger", metric, unit)
 );
 

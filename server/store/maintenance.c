@@ -16,7 +16,8 @@
 /* A query reads this many in about 2 ms. */
 #define MAX_UNROLLED_PROFILES 256
 /* With a roll before it and its own work, this keeps the views within ten seconds. */
-#define PUBLISH_INTERVAL_S 6
+#define PUBLISH_INTERVAL_S 5
+#define UNHURRIED_PUBLISHING_US (2 * G_TIME_SPAN_SECOND)
 /* In a collector, so that a flood of uploads leaves a query most of a core. */
 #define WRITING_NICENESS 7
 
@@ -31,22 +32,26 @@ struct maintenance {
     struct waiting waiting;
 };
 
-static bool catch_up(struct maintenance *maintenance, bool publish, GError **error)
+/* With `unfinished`, the views may be published in a hurry: see publish_catch_up(). */
+static bool catch_up(struct maintenance *maintenance, bool publish, bool *unfinished,
+                     GError **error)
 {
     struct store *store = maintenance->store;
 
     pthread_mutex_lock(&maintenance->work_lock);
 
-    bool done = naming_catch_up(store->writer, error) && roll_catch_up(store->writer, error) &&
-                (!publish || publish_catch_up(store, error));
+    bool done = naming_catch_up(store->writer, error) && roll_catch_up(store->writer, error);
+    int64_t hurry_us = unfinished ? g_get_monotonic_time() + UNHURRIED_PUBLISHING_US : INT64_MAX;
 
+    done = done &&
+           (!publish || publish_catch_up(store, hurry_us, unfinished ?: &(bool){false}, error));
     pthread_mutex_unlock(&maintenance->work_lock);
     return done;
 }
 
 bool maintenance_catch_up(struct maintenance *maintenance, GError **error)
 {
-    return catch_up(maintenance, true, error);
+    return catch_up(maintenance, true, NULL, error);
 }
 
 bool maintenance_tidy(struct maintenance *maintenance, GError **error)
@@ -56,7 +61,7 @@ bool maintenance_tidy(struct maintenance *maintenance, GError **error)
     bool swept = sweep(maintenance->store, error);
 
     pthread_mutex_unlock(&maintenance->work_lock);
-    return swept && catch_up(maintenance, true, error) &&
+    return swept && maintenance_catch_up(maintenance, error) &&
            release_free_pages(maintenance->store->writer, error);
 }
 
@@ -133,6 +138,7 @@ static void *maintain(void *context)
     for (bool work_is_left = true; wait_for_turn(maintenance, work_is_left);) {
         g_autoptr(GError) error = NULL;
         bool removed_any = false;
+        bool unfinished = false;
         bool publish = g_get_monotonic_time() >= next_publication_us;
 
         if (publish)
@@ -140,14 +146,15 @@ static void *maintain(void *context)
         maintenance->written = false;
 
         bool done = retain(maintenance, &removed_any, &error) &&
-                    catch_up(maintenance, publish || removed_any, &error);
+                    catch_up(maintenance, publish || removed_any, &unfinished, &error);
 
         if (!done && !failing)
             g_warning("retention, rollups and the SQL views are falling behind: %s",
                       error->message);
         failing = !done;
         /* Profiles grow old without any write. */
-        work_is_left = failing || !publish || removed_any || maintenance->store->options.retain_ns;
+        work_is_left = failing || !publish || unfinished || removed_any ||
+                       maintenance->store->options.retain_ns;
     }
     return NULL;
 }

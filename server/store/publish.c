@@ -10,10 +10,17 @@
 #define BUDGET_BYTES_PER_STACK 2048
 #define ALL_PARTS 0
 
+/* Stored in sheets.loose. */
+enum looseness {
+    WHOLE = 0,
+    LOOSE = 1,
+    LOOSE_IN_A_HURRY = 2,
+};
+
 struct sheet {
     int64_t id;
     int64_t changes;
-    bool loose;
+    enum looseness loose;
     GString *kept_parts; /* a JSON array of those whose chunks still hold */
 };
 
@@ -21,6 +28,8 @@ struct sheet {
 struct edition {
     struct snapshot *snapshot;
     size_t max_stacks;
+    int64_t hurry_us;
+    bool hurried;
     int64_t generation;
     GArray *sheets;
     struct chunk_list *chunks;
@@ -129,7 +138,7 @@ static void prepare_whole(struct edition *edition, struct sheet *sheet)
         vector_append(&sum, &part);
     }
     vector_reduce(&sum);
-    sheet->loose = !pack_vector(edition, sheet->id, ALL_PARTS, &sum);
+    sheet->loose = pack_vector(edition, sheet->id, ALL_PARTS, &sum) ? WHOLE : LOOSE;
 }
 
 static void prepare_new_parts(struct edition *edition, struct sheet *sheet, bool names_changed)
@@ -142,7 +151,6 @@ static void prepare_new_parts(struct edition *edition, struct sheet *sheet, bool
         SQL_INTEGER(sheet->id), SQL_INTEGER(ALL_TIME));
     g_auto(Vector) part = {0};
 
-    sheet->loose = true;
     while (database_next(database, parts)) {
         int64_t id = sqlite3_column_int64(parts, 0);
 
@@ -165,6 +173,21 @@ static bool suits_whole(struct edition *edition, int64_t sheet)
         SQL_INTEGER(sheet), SQL_INTEGER(ALL_TIME), SQL_INTEGER(edition->max_stacks));
 }
 
+/* With new names every part is new, so there is no quick way. */
+static void prepare_sheet(struct edition *edition, struct sheet *sheet, bool names_changed)
+{
+    bool in_a_hurry = !names_changed && g_get_monotonic_time() >= edition->hurry_us;
+    bool suits = suits_whole(edition, sheet->id);
+
+    if (suits && !in_a_hurry) {
+        prepare_whole(edition, sheet);
+        return;
+    }
+    prepare_new_parts(edition, sheet, names_changed);
+    sheet->loose = suits ? LOOSE_IN_A_HURRY : LOOSE;
+    edition->hurried |= suits;
+}
+
 /* Prepares some of the stale sheets after `*cursor`, and moves that past them. */
 static bool prepare_some(struct store *store, int64_t *cursor, struct edition *edition,
                          GError **error)
@@ -177,8 +200,9 @@ static bool prepare_some(struct store *store, int64_t *cursor, struct edition *e
     sqlite3_stmt *stale = database_query(
         snapshot->database,
         "SELECT id, changes, published_generation IS NOT ?2 AS names_changed FROM sheets "
-        "WHERE id > ?1 AND (published_changes IS NOT changes OR names_changed) ORDER BY id",
-        SQL_INTEGER(*cursor), SQL_INTEGER(snapshot->generation));
+        "WHERE id > ?1 AND (published_changes IS NOT changes OR names_changed OR loose = ?3) "
+        "ORDER BY id",
+        SQL_INTEGER(*cursor), SQL_INTEGER(snapshot->generation), SQL_INTEGER(LOOSE_IN_A_HURRY));
 
     edition->snapshot = snapshot;
     edition->generation = snapshot->generation;
@@ -187,10 +211,7 @@ static bool prepare_some(struct store *store, int64_t *cursor, struct edition *e
         struct sheet sheet = {sqlite3_column_int64(stale, 0), sqlite3_column_int64(stale, 1),
                               .kept_parts = g_string_new("[-1")};
 
-        if (suits_whole(edition, sheet.id))
-            prepare_whole(edition, &sheet);
-        else
-            prepare_new_parts(edition, &sheet, sqlite3_column_int(stale, 2));
+        prepare_sheet(edition, &sheet, sqlite3_column_int(stale, 2));
         g_string_append_c(sheet.kept_parts, ']');
         g_array_append_val(edition->sheets, sheet);
         *cursor = sheet.id;
@@ -222,13 +243,14 @@ static void store_edition(struct transaction *transaction, void *context)
     chunk_list_store(edition->chunks, database);
 }
 
-bool publish_catch_up(struct store *store, GError **error)
+bool publish_catch_up(struct store *store, int64_t hurry_us, bool *unfinished, GError **error)
 {
     for (int64_t cursor = 0;;) {
         g_autoptr(GArray) sheets = g_array_new(FALSE, FALSE, sizeof(struct sheet));
         g_autoptr(ChunkList) chunks = chunk_list_new();
         struct edition edition = {
             .max_stacks = store->options.memory_budget / BUDGET_BYTES_PER_STACK,
+            .hurry_us = hurry_us,
             .sheets = sheets,
             .chunks = chunks,
         };
@@ -236,6 +258,7 @@ bool publish_catch_up(struct store *store, GError **error)
         g_array_set_clear_func(sheets, sheet_clear);
         if (!prepare_some(store, &cursor, &edition, error))
             return false;
+        *unfinished |= edition.hurried;
         if (sheets->len == 0)
             return true;
         if (!writer_run(store->writer, store_edition, &edition, error))

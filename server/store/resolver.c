@@ -7,7 +7,7 @@
 
 /* What a query takes for its copy of the tree, and for its sums and their order. */
 #define READER_BYTES_PER_NODE 36
-#define READER_BYTES_PER_FRAME 64
+#define READER_BYTES_PER_FRAME 96
 /* This share of the memory is kept for the nodes of FRAME_OVER_BUDGET. */
 #define RESERVE_DIVISOR 16
 

@@ -10,12 +10,12 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* Whatever we write, we must read. */
-static inline void fuzz_read_back(GBytes *written)
+/* Whatever we write, we must read. Folded stacks can start like any format, so they need naming. */
+static inline void fuzz_read_back(const char *format, GBytes *written)
 {
     g_autoptr(GBytes) bytes = written;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Import) import = bytes ? import_read(bytes, NULL, 0, &error) : NULL;
+    g_autoptr(Import) import = bytes ? import_read(bytes, format, 0, &error) : NULL;
 
     if (bytes && !import)
         g_error("our own output was refused: %s", error->message);
@@ -28,7 +28,7 @@ static inline int fuzz_check(const struct import *import, const GError *error)
         struct profile *profile = import->profiles->pdata[i];
 
         if (profile_validate(profile, NULL) && import->from_reporter)
-            fuzz_read_back(wire_write(&profile, 1, 0, NULL));
+            fuzz_read_back(NULL, wire_write(&profile, 1, 0, NULL));
     }
     return 0;
 }

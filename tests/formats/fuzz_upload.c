@@ -40,7 +40,8 @@ static void export_all(void)
         g_auto(ApiReply) reply = call("GET", "export", query, NULL, &error);
 
         if (reply.bytes && g_bytes_get_size(reply.bytes))
-            fuzz_read_back(g_bytes_ref(reply.bytes));
+            fuzz_read_back(strcmp(readable[i], "folded") == 0 ? "folded" : NULL,
+                           g_bytes_ref(reply.bytes));
     }
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
         g_autofree char *query = g_strconcat("format=", others[i], NULL);

@@ -1,4 +1,7 @@
 /* The SQL views hold each stack and function once, with the samples' sums. */
+#include "server/store/maintenance.h"
+#include "server/store/publish.h"
+#include "server/store/roll.h"
 #include "tests/store/fixture.h"
 #include "tests/store/model.h"
 #include "tests/support/process.h"
@@ -104,6 +107,31 @@ START_TEST(stacks_with_the_same_names_are_one_row_across_parts)
 }
 END_TEST
 
+START_TEST(what_is_published_in_a_hurry_is_right_and_later_made_whole)
+{
+    g_autoptr(Model) model = model_new(5);
+    g_autoptr(Store) store = fixture_open((struct store_options){0});
+    g_autoptr(GError) error = NULL;
+    bool unfinished = false;
+
+    /* Or its thread could publish first. */
+    maintenance_stop(g_steal_pointer(&store->maintenance));
+    for (int round = 0; round < 3; round++) {
+        model_add(model, store, 100, 0);
+        assert_ok(roll_catch_up(store->writer, &error) &&
+                      publish_catch_up(store, 0, &unfinished, &error),
+                  error);
+    }
+    ck_assert(unfinished);
+    assert_views_agree(model);
+    unfinished = false;
+    assert_ok(publish_catch_up(store, INT64_MAX, &unfinished, &error), error);
+    ck_assert(!unfinished);
+    assert_shell_prints("SELECT max(loose) FROM sheets", "0\n");
+    assert_views_agree(model);
+}
+END_TEST
+
 static void add_heap(struct store *store, const char *os, int64_t bytes, uint32_t series_quota)
 {
     g_autoptr(Profile) profile = profile_new(NULL);
@@ -157,6 +185,7 @@ Suite *test_suite(void)
                         G_N_ELEMENTS(settings));
     tcase_add_loop_test(tests, stacks_with_the_same_names_are_one_row_across_parts, 0,
                         G_N_ELEMENTS(settings));
+    tcase_add_test(tests, what_is_published_in_a_hurry_is_right_and_later_made_whole);
     tcase_add_test(tests, a_gauge_is_the_mean_of_its_profiles);
     tcase_add_test(tests, a_rebuild_does_not_spend_earlier_days_quota_again);
     return suite;
