@@ -232,7 +232,7 @@ START_TEST(missing_builds_are_listed_by_the_time_they_hide)
     ck_assert_int_eq(member_integer(before, "count"), 2);
     expect_missing(before, 0, library, 6, 7);
     expect_missing(before, 1, app, 1, 7);
-    expect_command(0, "1 build more", "fieldprof symbols missing --limit 1");
+    expect_command(0, "1 of 2 missing", "fieldprof symbols missing --limit 1");
     expect_command(0, "\"missing\":[]", "fieldprof symbols missing --json version=2");
     expect_command(0, "it is stripped", "fieldprof symbols add app lib.so");
 
