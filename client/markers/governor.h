@@ -20,6 +20,9 @@
 #define GOVERNOR_BURST_US 200
 #define GOVERNOR_EVENTS_PER_US 32
 
+/* A thread that lost the CPU in mid-walk shouldn't be charged for the wait. */
+#define GOVERNOR_DEAREST_STACK_US 25
+
 #define GOVERNOR_HEAVIEST_WEIGHT (1u << 20)
 
 struct governor {
@@ -98,9 +101,7 @@ static inline void governor_charge_events(struct governor *governor, size_t even
 static inline void governor_charge(struct governor *governor, uint64_t now, unsigned events,
                                    uint64_t stack_ticks)
 {
-    uint64_t per_us = governor_per_us();
-    /* A thread that lost the CPU in mid-walk shouldn't be charged for the wait. */
-    uint64_t stack_cost = least(stack_ticks, per_us * GOVERNOR_BURST_US / 8);
+    uint64_t stack_cost = least(stack_ticks, governor_per_us() * GOVERNOR_DEAREST_STACK_US);
 
     governor->paid_off_at =
         greatest(governor->paid_off_at, now) + stack_cost * GOVERNOR_TIME_PER_COST;

@@ -1,10 +1,13 @@
 /* Hot markers: what is thinned, what never is, and that counts stay exact. */
 #include <stdatomic.h>
 
+#include "client/markers/governor.h"
 #include "tests/markers/harness.h"
 #include "tests/support/suite.h"
 
 #define FLOOD 1000000
+/* Pays for a stack however long the walk took, so that a slow machine changes nothing. */
+#define CALM_GAP (MICROSECOND * (GOVERNOR_DEAREST_STACK_US + 1) * GOVERNOR_TIME_PER_COST)
 
 static void assert_within(uint64_t estimate, uint64_t truth, double tolerance)
 {
@@ -16,7 +19,7 @@ START_TEST(a_calm_site_loses_nothing)
     open_window();
     for (int i = 0; i < 100; i++) {
         FIELDPROF_MARK_STACK("test", "calm");
-        spin(MILLISECOND);
+        spin(CALM_GAP);
     }
 
     g_autoptr(Taken) taken = close_window();
