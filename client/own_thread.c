@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -141,7 +140,6 @@ static int create(struct own_thread *thread)
     pthread_attr_t attributes;
     sigset_t all;
     sigset_t before;
-    bool was_own = is_own;
 
     if (thread->has_handle)
         pthread_join(thread->handle, NULL);
@@ -157,34 +155,17 @@ static int create(struct own_thread *thread)
     pthread_sigmask(SIG_SETMASK, &all, &before);
     is_own = true;
     int error = pthread_create(&thread->handle, &attributes, thread_main, thread);
-    is_own = was_own;
+    is_own = false;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     return error;
 }
 
-/* A new thread is in glibc's count for a moment, and the host's last may end just then. So one of
- * ours that starts another joins the count meanwhile, unless exit() is already under way. */
-static bool join_count(void)
-{
-    unsigned count = *glibc_thread_count;
-
-    while (count && !atomic_compare_exchange_weak(glibc_thread_count, &count, count + 1))
-        continue;
-    return count;
-}
-
-static void leave_count(void)
-{
-    if (atomic_fetch_sub(glibc_thread_count, 1) > 1)
-        return;
-    /* The host's descriptors are gone, and what its streams hold must not land in our files. */
-    close_range(STDERR_FILENO + 1, ~0U, 0);
-    exit(EXIT_SUCCESS);
-}
-
 int own_thread_start(void (*run)(void *), void *argument, int keep_descriptor)
 {
+    /* A new thread is in glibc's count for a moment. The caller keeps that from being the last. */
+    if (is_own)
+        return -EPERM;
     if (!glibc_thread_count) {
         least_stack_size = dlsym(RTLD_DEFAULT, "__pthread_get_minstack");
         glibc_flags_field = dlsym(RTLD_DEFAULT, "_thread_db_pthread_cancelhandling");
@@ -202,17 +183,13 @@ int own_thread_start(void (*run)(void *), void *argument, int keep_descriptor)
     thread->argument = argument;
     thread->keep_descriptor = keep_descriptor;
 
-    bool has_joined = is_own && join_count();
     int error = create(thread);
 
-    if (error)
+    if (error) {
         thread->stage = STAGE_FREE;
-    else
-        atomic_fetch_sub(glibc_thread_count, 1);
-    if (has_joined)
-        leave_count();
-    if (error)
         return -error;
+    }
+    atomic_fetch_sub(glibc_thread_count, 1);
     while (keep_descriptor >= 0 && thread->stage == STAGE_STARTING)
         futex_wait(&thread->stage, STAGE_STARTING, NEVER);
     return 0;

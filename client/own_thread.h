@@ -1,8 +1,7 @@
 /* The reporter's own threads, which the host must never notice.
  *
  * Each blocks every signal and has a descriptor table of its own with /dev/null at 0 to 2. None
- * keeps the process alive. exit() runs on one only if the host's last thread ends just as that one
- * is starting another. */
+ * keeps the process alive, and none is ever the thread on which glibc runs exit(). */
 #ifndef FIELDPROF_CLIENT_OWN_THREAD_H
 #define FIELDPROF_CLIENT_OWN_THREAD_H
 
@@ -13,7 +12,8 @@
 #define OWN_THREAD_NAME "fieldprof-agent"
 
 /* Calls run(argument) on a new thread. `keep_descriptor`, unless -1, is in the new table under the
- * same number by the time this returns. Any thread. Returns 0 or a negative errno. */
+ * same number by the time this returns. Only on the host's threads. Returns 0 or a
+ * negative errno. */
 int own_thread_start(void (*run)(void *), void *argument, int keep_descriptor);
 
 /* Whether the caller is one of these threads, or is inside own_thread_start(). */

@@ -63,6 +63,12 @@ int delivery_start(const struct delivery_options *options)
     return 0;
 }
 
+void delivery_launch(void)
+{
+    if (!has_parent())
+        sender_launch();
+}
+
 static void remember_install(const uint8_t id[DELIVERY_INSTALL_ID_SIZE])
 {
     uint64_t words[2];
@@ -273,5 +279,6 @@ int delivery_open_channel(void)
 {
     static const struct channel_service service = {greet, keep};
 
+    delivery_launch();
     return channel_open(&service);
 }

@@ -37,6 +37,10 @@ struct delivery_limits {
  * Touches no file and starts no thread. It may be called again after delivery_stop(). */
 int delivery_start(const struct delivery_options *options);
 
+/* Starts the thread that sends, if one is needed. Without it, profiles wait in the spool. Call it
+ * on the host's thread, and again in a forked child. */
+void delivery_launch(void);
+
 /* Spools one encoded Profile message, adding the `install` label and the count of profiles lost
  * so far, and has it sent in the background. Replaces a checkpoint of the same id. Never waits
  * for the network. A failure is counted as a loss, so callers need not act on it. */

@@ -130,13 +130,20 @@ static void run(void *argument)
     }
 }
 
-static int rouse(void)
+static int launch(void)
 {
     int error = started ? 0 : own_thread_start(run, NULL, -1);
 
     started = !error;
-    pthread_cond_broadcast(&changed);
     return error;
+}
+
+void sender_launch(void)
+{
+    pthread_mutex_lock(&lock);
+    if (current->endpoint)
+        launch();
+    pthread_mutex_unlock(&lock);
 }
 
 void sender_configure(struct settings *settings)
@@ -185,7 +192,7 @@ void sender_wake(void)
     pthread_mutex_lock(&lock);
     if (enabled && current->endpoint) {
         work_waits = true;
-        rouse();
+        pthread_cond_broadcast(&changed);
     }
     pthread_mutex_unlock(&lock);
 }
@@ -199,8 +206,9 @@ int sender_flush(uint64_t timeout_ns, struct upload_report *report)
     pthread_mutex_lock(&lock);
 
     uint64_t flush = ++flushes_asked;
-    int error = rouse();
+    int error = launch();
 
+    pthread_cond_broadcast(&changed);
     while (!error && flushes_done < flush)
         error = -wait_until(deadline_ns);
     *report = flush_report;

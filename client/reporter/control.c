@@ -66,6 +66,7 @@ static int turn_on(enum beginning beginning)
 
     if (error)
         return error;
+    delivery_launch();
     wishes.beginning = wishes.has_reported ? BEGINNING_LATER : beginning;
     wishes.began = moment_now();
     wishes.manual_until_ns = 0;

@@ -180,6 +180,7 @@ void start_delivery(const char *url)
     struct delivery_options options = options_for(url);
 
     ck_assert_int_eq(delivery_start(&options), 0);
+    delivery_launch();
 }
 
 static int hand_over(__typeof__(delivery_submit) *keep, uint32_t number, uint64_t duration_ns,

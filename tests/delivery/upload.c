@@ -32,6 +32,7 @@ START_TEST(sends_at_once_with_key_time_and_install)
 
     options.key = " secret\r\n";
     ck_assert_int_eq(delivery_start(&options), 0);
+    delivery_launch();
     submit(1, 5, 100);
     await(mock->requests == 1 && spooled() == 0);
 
