@@ -211,7 +211,7 @@ static void check_for_hang(const struct reader *reader)
 /* Asking takes a system call. A thread that ended inside a task must not be taken for stuck. */
 static bool has_ended(struct reader *reader, size_t extent)
 {
-    bool pool_is_filling = extent > LANE_COUNT / 4;
+    bool pool_is_filling = extent > MANY_LANES;
 
     if (collected_at_ns - reader->checked_alive_ns < LIVENESS_INTERVAL_NS && !pool_is_filling &&
         !outermost_task(reader))
@@ -256,9 +256,15 @@ uint64_t markers_collect(void)
     for (size_t number = 0; number < extent; number++)
         events += collect_lane(number, extent);
     marker_log.overflow += atomic_exchange(&lanes_overflow, 0);
-    if (events >= BUSY_EVENT_COUNT || extent > LANE_COUNT / 4)
+    if (events >= BUSY_EVENT_COUNT || extent > MANY_LANES)
         return BUSY_PAUSE_NS;
     return extent ? CALM_PAUSE_NS : UNUSED_PAUSE_NS;
+}
+
+void markers_free_lanes(void)
+{
+    if (lanes_extent() > MANY_LANES)
+        markers_collect();
 }
 
 uint64_t markers_forget_past(void)

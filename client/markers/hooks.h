@@ -25,6 +25,9 @@ void markers_record(bool on);
  * which may come sooner. Call it while recording, and before markers_export_begin(). */
 uint64_t markers_collect(void);
 
+/* While not recording, call it on each waking instead: threads that set labels come and go. */
+void markers_free_lanes(void);
+
 /* A stretch of one thread's time that deserves a profile of its own. */
 struct marker_incident {
     Fieldprof__Wire__Trigger trigger; /* jank or hang */

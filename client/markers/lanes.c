@@ -1,8 +1,12 @@
 #include "client/markers/lanes.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include "client/base/wakeup.h"
+
+#define LANES_PER_REPORT 32
 #define CHUNK_COUNT 768
 #define ORDINARY_CHUNK_COUNT 640
 
@@ -99,6 +103,16 @@ struct lane *lane_claim(void)
            !atomic_compare_exchange_weak(&shared->extent, &extent, number + 1))
         continue;
     return lane;
+}
+
+void lane_report_crowding(const struct lane *lane)
+{
+    size_t number = lane - pool->lanes;
+    int saved_errno = errno;
+
+    if (number >= MANY_LANES && number % LANES_PER_REPORT == 0)
+        wakeup_send();
+    errno = saved_errno;
 }
 
 bool lane_extend(struct lane_writer *writer, bool essential)

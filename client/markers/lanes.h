@@ -10,6 +10,8 @@
 #include "client/markers/names.h"
 
 #define LANE_COUNT 512
+/* With more in use than this, those of ended threads are looked for at once. */
+#define MANY_LANES (LANE_COUNT / 4)
 #define LANE_DEPTH_LIMIT 64
 #define CHUNK_BYTES 16384
 #define BITMAP_WORD_BITS 64
@@ -90,6 +92,9 @@ void lanes_reset(void);
 
 /* For the calling thread. NULL if there are too many, or before lanes_start(). */
 struct lane *lane_claim(void);
+
+/* Wakes the reporter's thread if this new lane shows that the pool is filling. */
+void lane_report_crowding(const struct lane *lane);
 
 /* Moves on to a new chunk. Part of the pool is kept for `essential` events. */
 bool lane_extend(struct lane_writer *writer, bool essential);

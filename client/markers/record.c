@@ -1,4 +1,4 @@
-/* The marker's path. Nothing here takes a lock, allocates or makes a system call. */
+/* The marker's path. No marker takes a lock, allocates or makes a system call. */
 #include "client/markers/record.h"
 
 #include <string.h>
@@ -408,9 +408,14 @@ void fieldprof_flow_in(uint64_t id)
 
 void record_set_labels(uint32_t labels)
 {
+    bool is_first = !recorder.writer.lane;
+
     recorder.labels = labels;
-    if (has_lane())
-        recorder.writer.lane->labels = labels;
+    if (!has_lane())
+        return;
+    recorder.writer.lane->labels = labels;
+    if (is_first)
+        lane_report_crowding(recorder.writer.lane);
 }
 
 void record_after_fork(void)

@@ -263,6 +263,8 @@ uint64_t windows_step(void)
     /* A look now would find the host waiting for us. */
     if (reporter_is_awaited())
         return 0;
+    if (!state.plan.period_ns)
+        markers_free_lanes();
     return least(least(state.plan.until_ns, state.backlog_due_ns),
                  state.plan.period_ns ? sample() : NEVER);
 }

@@ -107,6 +107,13 @@ START_TEST(samples_are_selected_by_label_and_by_marker)
 }
 END_TEST
 
+START_TEST(threads_that_ended_between_windows_leave_room_for_labels)
+{
+    play("labels-after-short-threads");
+    ck_assert_double_gt(milliseconds_in("labelled_wait", "blocked", "phase=last"), 0);
+}
+END_TEST
+
 START_TEST(a_flood_is_thinned_and_counted_exactly)
 {
     play("flood");
@@ -169,6 +176,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, between_windows_tasks_are_watched_only_on_request);
     tcase_add_loop_test(tests, a_hang_is_spooled_while_the_thread_is_stuck, 0, G_N_ELEMENTS(hangs));
     tcase_add_test(tests, samples_are_selected_by_label_and_by_marker);
+    tcase_add_test(tests, threads_that_ended_between_windows_leave_room_for_labels);
     tcase_add_test(tests, a_flood_is_thinned_and_counted_exactly);
     tcase_add_test(tests, a_markers_stack_walk_is_not_charged_to_the_host);
     tcase_add_test(tests, the_editors_late_frame_is_traced_from_its_edit_to_the_compositor);

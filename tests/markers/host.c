@@ -1,4 +1,5 @@
 /* usage: host SCENE. Uses markers under the real sampler, for end_to_end.c. */
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #define HANG_LIMIT_MS 600
 #define FLOOD_COUNT 50000000
 #define DEEP_FRAMES 400
+#define SHORT_THREADS 1500
 #define SETTLE_US 300000
 
 static volatile unsigned sink;
@@ -99,6 +101,29 @@ static void labels(void)
     burn(WORK_MS, 4);
 }
 
+static void *label_and_end(void *unused)
+{
+    fieldprof_sample_label("phase", "request");
+    usleep(500);
+    return unused;
+}
+
+static void labels_after_short_threads(void)
+{
+    fieldprof_startup_done();
+    usleep(SETTLE_US);
+    for (int i = 0; i < SHORT_THREADS; i++) {
+        pthread_t thread;
+
+        if (pthread_create(&thread, NULL, label_and_end, NULL) != 0 ||
+            pthread_join(thread, NULL) != 0)
+            exit(EXIT_FAILURE);
+    }
+    fieldprof_sample_label("phase", "last");
+    fieldprof_sample_now(WORK_MS);
+    labelled_wait();
+}
+
 static NOT_INLINED void flood(void)
 {
     for (int i = 0; i < FLOOD_COUNT; i++)
@@ -133,6 +158,7 @@ static const struct {
     {"stuck-spinning", stuck_spinning},
     {"stuck-after-startup", stuck_after_startup},
     {"labels", labels},
+    {"labels-after-short-threads", labels_after_short_threads},
     {"flood", flood},
     {"costly-stacks", costly_stacks},
 };
