@@ -1,20 +1,17 @@
 /* An operator's operations: deleting, checking and rebuilding. */
 #include "server/api/request.h"
 
-#include <string.h>
-
 /* An unset shell variable must not widen what is deleted. */
 static bool check_for_blanks(const struct api_request *request, const struct selector *selector,
                              GError **error)
 {
     static const char *const narrowing[] = {"q", "from", "until", "profile"};
-    const char *text = request_text(request, "q");
 
     for (size_t i = 0; i < G_N_ELEMENTS(narrowing); i++)
         if (!request_check_filled(request, narrowing[i], error))
             return false;
     for (size_t i = 0; i < selector->count; i++)
-        if (!*selector->matchers[i].value && !strstr(text, "\"\"") && !strstr(text, "''"))
+        if (selector->matchers[i].lacks_value)
             return refuse(error, ERROR_BAD_INPUT,
                           "the selector gives %.100s no value; write \"\" to mean none",
                           selector->matchers[i].name);

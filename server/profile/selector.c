@@ -190,6 +190,7 @@ static bool take_matcher(struct parser *parser, struct matcher *matcher)
         matcher->negated = true;
     else if (!is_pattern && !take(parser, "==") && !take(parser, "="))
         return expected(parser, "=, !=, =~ or !~");
+    matcher->lacks_value = take(parser, "") && (!*parser->at || strchr(",}", *parser->at));
     /* A plain value stops at "=", so that a forgotten comma is an error and not a long value. */
     matcher->value = take_text(parser, ",}=" QUOTES);
     if (matcher->value && is_pattern)

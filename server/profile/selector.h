@@ -28,6 +28,7 @@ struct matcher {
     char *value;
     struct pattern *pattern; /* NULL where the value is compared as it is */
     bool negated;
+    bool lacks_value; /* nothing follows the sign, not even quotes */
 };
 
 struct selector {

@@ -91,6 +91,7 @@ START_TEST(an_unset_variable_widens_no_deletion)
     expect_command(1, "q is empty", "fieldprof delete '' --until now");
     expect_command(1, "gives install no value", "fieldprof delete install=");
     expect_command(1, "gives version no value", "fieldprof delete product=editor,version!=");
+    expect_command(1, "gives install no value", "fieldprof delete '{wait=\"\", install= }'");
     ck_assert_int_eq(stored_profiles(collector), 2);
     expect_command(0, "Deleted 2", "fieldprof delete 'install=\"\"'");
 }
