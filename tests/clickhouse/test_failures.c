@@ -121,6 +121,8 @@ START_TEST(totals_are_exact_after_each_part_is_killed_in_turn)
 }
 END_TEST
 
+#define TIRING_TEXT "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa."
+
 START_TEST(what_waits_in_a_file_obeys_deletions_and_is_shipped_by_any_command)
 {
     g_autoptr(Servers) servers = servers_start(ONE_SERVER);
@@ -130,11 +132,13 @@ START_TEST(what_waits_in_a_file_obeys_deletions_and_is_shipped_by_any_command)
 
     server_kill(servers, 0);
     expect(post(collector, "profiles?install=a", FOLDED), 200, "\"stored\":1");
-    expect(post(collector, "profiles?install=b", FOLDED), 200, "\"stored\":1");
+    expect(post(collector, "profiles?install=b&note=" TIRING_TEXT, FOLDED), 200, "\"stored\":1");
     expect(get(collector, "summary", NULL), 503, "can't reach ClickHouse");
     collector_end(collector, SIGKILL);
     server_revive(servers, 0);
     expect_command(0, "Deleted 0", "fieldprof delete --db other.db 'install=~\"[ac]\"'");
+    /* A pattern that gives up can't tell whether its negation holds. */
+    expect_command(0, "Deleted 0", "fieldprof delete --db other.db 'note!~\"(a|aa)+\",note!=\"\"'");
     expect_command(0, "\"total\":10", "fieldprof top --json");
     expect(get(other, "labels/install", NULL), 200, "[\"b\"]");
 }
