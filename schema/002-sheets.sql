@@ -51,7 +51,8 @@ CREATE TABLE series (
     profiles INTEGER NOT NULL DEFAULT 0,
     total INTEGER NOT NULL DEFAULT 0,
     sheet INTEGER,
-    UNIQUE (label_set, metric, fleet_scale)
+    for_views INTEGER NOT NULL DEFAULT 0, -- of bypassing profiles: see server/store/series.h
+    UNIQUE (for_views, label_set, metric, fleet_scale)
 );
 CREATE INDEX series_by_key ON series (upload_key, day);
 CREATE INDEX series_by_sheet ON series (sheet);

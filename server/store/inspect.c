@@ -4,6 +4,7 @@
 #include "server/store/clickhouse/clickhouse.h"
 #include "server/store/load_profile.h"
 #include "server/store/part.h"
+#include "server/store/series.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -57,17 +58,21 @@ static void check_pages(struct inspection *inspection)
 }
 
 static void check_profile(struct inspection *inspection, struct mapper *mapper,
-                          const struct profile *profile, bool rolled)
+                          const struct profile *profile, int64_t bypass)
 {
+    bool rolled = bypass == BYPASS_NONE;
+
     inspection->stored.profiles += rolled;
     for (guint i = 0; i < profile->lanes->len; i++) {
         struct lane *lane = profile->lanes->pdata[i];
 
-        for (size_t column = 0; rolled && column < lane->column_count; column++) {
+        for (size_t column = 0; bypass != BYPASS_VIEWS_TOO && column < lane->column_count;
+             column++) {
             const int64_t *values = lane->columns[column].values;
 
-            inspection->stored.by_day +=
-                fingerprint(profile->start_ns / NS_PER_DAY, lane->nodes, values, lane->count);
+            if (rolled)
+                inspection->stored.by_day +=
+                    fingerprint(profile->start_ns / NS_PER_DAY, lane->nodes, values, lane->count);
             inspection->stored.all_time += fingerprint(ALL_TIME, lane->nodes, values, lane->count);
         }
         mapper_map(mapper, lane->nodes, lane->nodes, lane->count);
@@ -79,9 +84,11 @@ static size_t check_profiles(struct inspection *inspection, struct snapshot *sna
     const struct visit everything = {.parts = PARTS_SAMPLES | PARTS_TIMES | PARTS_MARKERS};
     const struct selection all = {0};
     g_autoptr(Mapper) mapper = snapshot_new_mapper(snapshot, GROUP_BY_NAME, false);
-    sqlite3_stmt *rows = database_query(inspection->database,
-                                        "SELECT profile_heads.id, profile_heads.id <= rolled_until "
-                                        "AND NOT bypass FROM state, profile_heads");
+    sqlite3_stmt *rows =
+        database_query(inspection->database,
+                       "SELECT profile_heads.id, iif(profile_heads.id <= rolled_until, bypass, ?) "
+                       "FROM state, profile_heads",
+                       SQL_INTEGER(BYPASS_VIEWS_TOO));
     g_auto(Filter) filter;
     size_t count = 0;
 
@@ -91,7 +98,7 @@ static size_t check_profiles(struct inspection *inspection, struct snapshot *sna
             load_profile(&filter, sqlite3_column_int64(rows, 0), &everything, mapper->tree);
 
         if (profile)
-            check_profile(inspection, mapper, profile, sqlite3_column_int(rows, 1));
+            check_profile(inspection, mapper, profile, sqlite3_column_int64(rows, 1));
         note_failure(inspection);
     }
     note_failure(inspection);

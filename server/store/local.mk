@@ -34,6 +34,7 @@ libserver_a_SOURCES += \
 	server/store/retention.c server/store/retention.h \
 	server/store/roll.c server/store/roll.h \
 	server/store/rollup_labels.c server/store/rollup_labels.h \
+	server/store/series.c server/store/series.h \
 	server/store/shape.c server/store/shape.h \
 	server/store/snapshot.c \
 	server/store/sql_feed.c server/store/sql_feed.h \

@@ -9,6 +9,8 @@
 /* Stacks are named this many at a time: 262,144 with the default budget. */
 #define BUDGET_BYTES_PER_STACK 2048
 #define ALL_PARTS 0
+/* Just below 2^63, with room for the rounding of a sum in floating point. */
+#define MAX_WHOLE_TOTAL 9e18
 
 /* Stored in sheets.loose. */
 enum looseness {
@@ -163,14 +165,15 @@ static void prepare_new_parts(struct edition *edition, struct sheet *sheet, bool
     }
 }
 
-/* Only a sheet whose total fits in 64 bits can be added up here. */
+/* A sheet can be added up here if its stacks can be named at once and its total fits 64 bits. */
 static bool suits_whole(struct edition *edition, int64_t sheet)
 {
     return database_integer(
         edition->snapshot->database,
         "SELECT total(entries) <= ?3 AND "
-        "(SELECT total(total) FROM series WHERE sheet = ?1) < 9e18" FROM_PARTS_OF_SHEET,
-        SQL_INTEGER(sheet), SQL_INTEGER(ALL_TIME), SQL_INTEGER(edition->max_stacks));
+        "(SELECT total(total) FROM series WHERE sheet = ?1) < ?4" FROM_PARTS_OF_SHEET,
+        SQL_INTEGER(sheet), SQL_INTEGER(ALL_TIME), SQL_INTEGER(edition->max_stacks),
+        SQL_REAL(MAX_WHOLE_TOTAL));
 }
 
 /* With new names every part is new, so there is no quick way. */

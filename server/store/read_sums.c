@@ -43,8 +43,8 @@ static size_t find_parts(struct filter *filter, const struct plan *plan, GArray 
 {
     struct catalog *catalog = &filter->catalog;
     struct database *database = catalog->database;
-    sqlite3_stmt *series =
-        database_query(database, "SELECT id, label_set, metric, fleet_scale FROM series");
+    sqlite3_stmt *series = database_query(
+        database, "SELECT id, label_set, metric, fleet_scale FROM series WHERE for_views = 0");
     size_t entries = 0;
 
     while (plan->first_day < plan->end_day && database_next(database, series)) {
@@ -80,21 +80,14 @@ static void sum_part(struct summing *summing, const struct selected_part *part)
 static void take_lane(struct summing *summing, const struct directory_lane *lane,
                       struct cursor *samples)
 {
-    struct vector *vector = &summing->vector;
-
     summing->lane.count = 0;
     vector_extend(&summing->lane, lane->count);
     take_stack_list(samples, summing->lane.stacks, lane->count);
     for (uint32_t i = 0; i < lane->column_count; i++) {
-        if (!filter_cell(&summing->filter, directory_columns(&summing->directory, lane)[i].cell)) {
+        if (filter_cell(&summing->filter, directory_columns(&summing->directory, lane)[i].cell))
+            record_take_values(samples, summing->lane.stacks, lane->count, &summing->vector);
+        else
             take_column(samples, NULL, lane->count);
-            continue;
-        }
-
-        size_t first = vector_extend(vector, lane->count);
-
-        memcpy(vector->stacks + first, summing->lane.stacks, lane->count * sizeof *vector->stacks);
-        take_column(samples, vector->values + first, lane->count);
     }
 }
 

@@ -151,6 +151,15 @@ sqlite3_stmt *record_seek_body(struct database *database, int64_t id, unsigned p
     return database_seek(database, BODIES("samples, times, markers"), id);
 }
 
+void record_take_values(struct cursor *samples, const uint32_t *stacks, size_t count,
+                        struct vector *vector)
+{
+    size_t first = vector_extend(vector, count);
+
+    memcpy(vector->stacks + first, stacks, count * sizeof *stacks);
+    take_column(samples, vector->values + first, count);
+}
+
 void record_take_times(struct cursor *times, int64_t *times_ns, size_t count)
 {
     uint64_t ticks = 0;

@@ -12,6 +12,7 @@
 #include "server/store/shape.h"
 #include "server/store/stack_list.h"
 #include "server/store/store.h"
+#include "server/store/vector.h"
 
 #define TICK_NS (100 * NS_PER_US)
 
@@ -82,6 +83,10 @@ enum body_column {
 
 /* A profile's row of profile_bodies with at least these parts, or NULL if it is missing. */
 sqlite3_stmt *record_seek_body(struct database *database, int64_t id, unsigned parts);
+
+/* Reads one column of a lane with these stacks, and appends both to the vector. */
+void record_take_values(struct cursor *samples, const uint32_t *stacks, size_t count,
+                        struct vector *vector);
 
 /* Reads one lane's times, or with NULL skips them. */
 void record_take_times(struct cursor *times, int64_t *times_ns, size_t count);

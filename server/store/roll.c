@@ -1,12 +1,11 @@
 #include "server/store/roll.h"
 
-#include "server/profile/time_text.h"
-#include "server/store/catalog.h"
 #include "server/store/census_changes.h"
 #include "server/store/intern.h"
 #include "server/store/part.h"
 #include "server/store/record.h"
 #include "server/store/rollup_labels.h"
+#include "server/store/series.h"
 
 /* A batch holds 12 bytes for each value, and about 400 for each profile unlike the others. */
 #define MAX_BATCH_VALUES 3000000
@@ -28,8 +27,10 @@ struct kind {
     uint32_t label_set;
     uint32_t shape_row;
     const struct known_shape *shape;
-    struct series_change **series; /* by cell; NULL until a profile is admitted */
-    uint32_t coarse_label_set;     /* set with `series` */
+    struct series_change **series;      /* by cell; NULL until a profile is admitted */
+    uint32_t coarse_label_set;          /* set with `series` */
+    struct series_change **view_series; /* by cell, for its profiles that have this `bypass` */
+    int64_t bypass;
 };
 
 struct batch {
@@ -60,6 +61,7 @@ static void kind_free(void *data)
     struct kind *kind = data;
 
     g_free(kind->series);
+    g_free(kind->view_series);
     g_free(kind);
 }
 
@@ -92,76 +94,88 @@ static struct kind *find_kind(struct batch *batch, uint32_t label_set, uint32_t 
     return kind;
 }
 
-static uint32_t intern_rollup_labels(struct batch *batch, const struct labels *profile,
-                                     const struct labels *lane)
+static struct series_change *change_of_series(struct batch *batch, int64_t id)
 {
-    g_auto(Labels) labels = rollup_labels_of(profile, lane);
-
-    return intern_labels(batch->transaction, &labels);
-}
-
-/* Returns NULL where the series would be new and the upload key's quota is spent. */
-static struct series_change *find_series(struct batch *batch, const struct kind *kind,
-                                         const struct known_cell *cell, uint32_t quota)
-{
-    struct database *database = batch->transaction->database;
-    const struct labels *labels = &catalog_labels(&batch->catalog, kind->label_set)->labels;
-    struct argument label_set =
-        SQL_INTEGER(intern_rollup_labels(batch, labels, &cell->labels->labels));
-    struct argument metric = SQL_INTEGER(cell->metric->row);
-    struct argument scale = SQL_REAL(kind->shape->fleet_scale);
-    struct argument key = SQL_TEXT(labels_get(labels, LABEL_UPLOAD_KEY));
-    struct argument today = SQL_INTEGER(time_now_ns() / NS_PER_DAY);
-    int64_t id = database_integer(
-        database, "SELECT id FROM series WHERE label_set = ? AND metric = ? AND fleet_scale = ?",
-        label_set, metric, scale);
-
-    if (!id && quota &&
-        database_integer(database, "SELECT count(*) FROM series WHERE upload_key = ? AND day = ?",
-                         key, today) >= quota)
-        return NULL;
-    if (!id)
-        id = database_insert(database,
-                             "INSERT INTO series (label_set, metric, fleet_scale, upload_key, day) "
-                             "VALUES (?, ?, ?, ?, ?)",
-                             label_set, metric, scale, key, today);
-
     struct series_change *series = g_hash_table_lookup(batch->series, &id);
 
     if (!series) {
         series = g_new0(struct series_change, 1);
         series->id = id;
-        series->total =
-            database_integer(database, "SELECT total FROM series WHERE id = ?", SQL_INTEGER(id));
+        series->total = database_integer(batch->transaction->database,
+                                         "SELECT total FROM series WHERE id = ?", SQL_INTEGER(id));
         series->days = g_hash_table_new_full(NULL, NULL, NULL, vector_free);
         g_hash_table_insert(batch->series, &series->id, series);
     }
     return series;
 }
 
-/* Whether the rollups take a profile of this kind. */
-static bool admit(struct batch *batch, struct kind *kind, uint32_t quota)
+/* By cell. NULL where one would be new and the upload key's quota is spent. */
+static struct series_change **find_series(struct batch *batch, const struct kind *kind,
+                                          int64_t bypass, uint32_t quota)
 {
     const struct known_shape *shape = kind->shape;
+    const struct labels *labels = &catalog_labels(&batch->catalog, kind->label_set)->labels;
+    g_autofree struct series_change **series =
+        g_new0(struct series_change *, shape->cell_count + 1);
 
-    if (!kind->series) {
-        g_autofree struct series_change **series =
-            g_new0(struct series_change *, shape->cell_count + 1);
+    for (size_t i = 0; i < shape->cell_count; i++) {
+        const struct known_cell *cell = &shape->cells[i];
 
-        for (size_t i = 0; i < shape->cell_count; i++) {
-            series[i] =
-                shape->cells[i].metric ? find_series(batch, kind, &shape->cells[i], quota) : NULL;
-            if (shape->cells[i].metric && !series[i])
-                return false;
-        }
-        kind->series = g_steal_pointer(&series);
-        kind->coarse_label_set = intern_rollup_labels(
-            batch, &catalog_labels(&batch->catalog, kind->label_set)->labels, &(struct labels){0});
+        if (!cell->metric)
+            continue;
+
+        int64_t id = bypass
+                         ? series_find_for_views(batch->transaction, labels, cell, bypass)
+                         : series_find(batch->transaction, labels, cell, shape->fleet_scale, quota);
+
+        if (!id)
+            return NULL;
+        series[i] = change_of_series(batch, id);
     }
-    for (size_t i = 0; batch->sign > 0 && i < shape->cell_count; i++)
-        if (kind->series[i] && kind->series[i]->total > MAX_SERIES_TOTAL)
+    return g_steal_pointer(&series);
+}
+
+static bool have_room(const struct batch *batch, const struct kind *kind,
+                      struct series_change *const *series)
+{
+    for (size_t i = 0; series && batch->sign > 0 && i < kind->shape->cell_count; i++)
+        if (series[i] && series[i]->total > MAX_SERIES_TOTAL)
             return false;
-    return true;
+    return series;
+}
+
+/* Whether the rollups take a profile of this kind. A batch asks for a kind's series only once. */
+static bool admit(struct batch *batch, struct kind *kind, uint32_t quota)
+{
+    if (!kind->series && (!kind->bypass || !quota)) {
+        g_auto(Labels) coarse = rollup_labels_of(
+            &catalog_labels(&batch->catalog, kind->label_set)->labels, &(struct labels){0});
+
+        kind->series = find_series(batch, kind, BYPASS_NONE, quota);
+        kind->coarse_label_set = kind->series ? intern_labels(batch->transaction, &coarse) : 0;
+    }
+    return have_room(batch, kind, kind->series);
+}
+
+static bool admit_to_views(struct batch *batch, struct kind *kind, int64_t bypass)
+{
+    if (bypass != kind->bypass) {
+        g_free(kind->view_series);
+        kind->view_series = find_series(batch, kind, bypass, 0);
+        kind->bypass = bypass;
+    }
+    return have_room(batch, kind, kind->view_series);
+}
+
+/* Where a profile that is being added goes: a value for profile_heads.bypass. */
+static int64_t choose_bypass(struct batch *batch, struct kind *kind, uint32_t quota)
+{
+    if (admit(batch, kind, quota))
+        return BYPASS_NONE;
+
+    int64_t bypass = kind->bypass ?: series_next_sheet(batch->transaction->database);
+
+    return admit_to_views(batch, kind, bypass) ? bypass : BYPASS_VIEWS_TOO;
 }
 
 static void count_profile(struct batch *batch, const struct kind *kind, int64_t day,
@@ -175,26 +189,22 @@ static void count_profile(struct batch *batch, const struct kind *kind, int64_t 
     census_changes_add(batch->census, coarse, batch->sign, totals, count);
 }
 
-static void add_lane(struct batch *batch, const struct kind *kind, int64_t profile, int64_t day,
-                     const struct directory_lane *lane, struct cursor *samples)
+static void add_lane(struct batch *batch, struct series_change *const *by_cell, int64_t profile,
+                     int64_t day, const struct directory_lane *lane, struct cursor *samples)
 {
     g_autofree uint32_t *stacks = g_new(uint32_t, lane->count + 1);
 
     take_stack_list(samples, stacks, lane->count);
     for (uint32_t i = 0; i < lane->column_count; i++) {
         const struct directory_column *column = &directory_columns(&batch->directory, lane)[i];
-        struct series_change *series = kind->series[column->cell];
+        struct series_change *series = by_cell[column->cell];
 
         if (!series) {
             samples->broken = true;
             return;
         }
 
-        struct vector *vector = day_vector(series, day);
-        size_t first = vector_extend(vector, lane->count);
-
-        memcpy(vector->stacks + first, stacks, lane->count * sizeof *stacks);
-        take_column(samples, vector->values + first, lane->count);
+        record_take_values(samples, stacks, lane->count, day_vector(series, day));
         series->total += batch->sign * column->total;
         series->profiles += series->last_profile == profile ? 0 : batch->sign;
         series->last_profile = profile;
@@ -202,40 +212,64 @@ static void add_lane(struct batch *batch, const struct kind *kind, int64_t profi
     }
 }
 
+/* The columns that add_profile() reads. */
+enum {
+    ROW_START,
+    ROW_LABEL_SET,
+    ROW_SHAPE,
+    ROW_TOTALS,
+    ROW_QUOTA,
+    ROW_DIRECTORY,
+    ROW_SAMPLES,
+    ROW_BYPASS,
+};
+
+static void add_lanes(struct batch *batch, const struct kind *kind,
+                      struct series_change *const *by_cell, int64_t profile, int64_t day,
+                      sqlite3_stmt *row)
+{
+    struct cursor samples = cursor_over(column_blob(row, ROW_SAMPLES));
+
+    samples.broken = !directory_read(&batch->directory, column_blob(row, ROW_DIRECTORY),
+                                     kind->shape->cell_count);
+    for (guint i = 0; !samples.broken && i < batch->directory.lanes->len; i++)
+        add_lane(batch, by_cell, profile, day,
+                 &g_array_index(batch->directory.lanes, struct directory_lane, i), &samples);
+    if (samples.broken)
+        database_damaged(batch->transaction->database, "a profile's samples are cut short");
+}
+
 static void add_profile(struct batch *batch, int64_t id)
 {
     struct database *database = batch->transaction->database;
     sqlite3_stmt *row = database_query(
         database,
-        "SELECT start_ns, label_set, shape, totals, series_quota, directory, samples "
-        "FROM profile_heads JOIN profile_bodies USING (id) WHERE id = ? AND NOT bypass",
+        "SELECT start_ns, label_set, shape, totals, series_quota, directory, samples, bypass "
+        "FROM profile_heads JOIN profile_bodies USING (id) WHERE id = ?",
         SQL_INTEGER(id));
 
     if (!database_next(database, row))
         return;
 
-    int64_t day = sqlite3_column_int64(row, 0) / NS_PER_DAY;
-    struct kind *kind =
-        find_kind(batch, sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2));
+    struct kind *kind = find_kind(batch, sqlite3_column_int64(row, ROW_LABEL_SET),
+                                  sqlite3_column_int64(row, ROW_SHAPE));
+    int64_t bypass = batch->sign > 0
+                         ? choose_bypass(batch, kind, sqlite3_column_int64(row, ROW_QUOTA))
+                         : sqlite3_column_int64(row, ROW_BYPASS);
 
-    if (!admit(batch, kind, batch->sign > 0 ? sqlite3_column_int64(row, 4) : 0)) {
-        sqlite3_reset(row);
-        database_run(database, "UPDATE profile_heads SET bypass = 1 WHERE id = ?", SQL_INTEGER(id));
-        return;
+    if (bypass == BYPASS_NONE && admit(batch, kind, 0)) {
+        int64_t day = sqlite3_column_int64(row, ROW_START) / NS_PER_DAY;
+
+        count_profile(batch, kind, day, column_blob(row, ROW_TOTALS));
+        count_profile(batch, kind, ALL_TIME, column_blob(row, ROW_TOTALS));
+        add_lanes(batch, kind, kind->series, id, day, row);
+    } else if (bypass > 0 && admit_to_views(batch, kind, bypass)) {
+        add_lanes(batch, kind, kind->view_series, id, ALL_TIME, row);
     }
-
-    struct cursor samples = cursor_over(column_blob(row, 6));
-
-    count_profile(batch, kind, day, column_blob(row, 3));
-    count_profile(batch, kind, ALL_TIME, column_blob(row, 3));
-    samples.broken =
-        !directory_read(&batch->directory, column_blob(row, 5), kind->shape->cell_count);
-    for (guint i = 0; !samples.broken && i < batch->directory.lanes->len; i++)
-        add_lane(batch, kind, id, day,
-                 &g_array_index(batch->directory.lanes, struct directory_lane, i), &samples);
-    if (samples.broken)
-        database_damaged(database, "a profile's samples are cut short");
     sqlite3_reset(row);
+    if (bypass != BYPASS_NONE && batch->sign > 0)
+        database_run(database, "UPDATE profile_heads SET bypass = ? WHERE id = ?",
+                     SQL_INTEGER(bypass), SQL_INTEGER(id));
 }
 
 static void write_series(void *id, void *change, void *context)
@@ -253,7 +287,8 @@ static void write_series(void *id, void *change, void *context)
     g_hash_table_iter_init(&days, series->days);
     while (g_hash_table_iter_next(&days, &day, (void **)&vector)) {
         vector_reduce(vector);
-        apply(database, series->id, GPOINTER_TO_INT(day), vector);
+        if (GPOINTER_TO_INT(day) != ALL_TIME)
+            apply(database, series->id, GPOINTER_TO_INT(day), vector);
         vector_append(&all_time, vector);
         vector_clear(vector);
     }

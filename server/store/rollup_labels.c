@@ -5,6 +5,9 @@ static const char *const rollup_labels[] = {
     "process_name", "trigger", "thread",  "wait", NULL,
 };
 
+const char *const view_labels[VIEW_LABEL_COUNT] = {"product", "version", "channel",
+                                                   "process", "thread",  "trigger"};
+
 bool is_rollup_label(const char *name)
 {
     return g_strv_contains(rollup_labels, name);

@@ -5,6 +5,10 @@
 #include "server/profile/labels.h"
 #include "server/profile/selector.h"
 
+/* Those among them that the SQL views show, in the order of their columns. */
+#define VIEW_LABEL_COUNT 6
+extern const char *const view_labels[VIEW_LABEL_COUNT];
+
 bool is_rollup_label(const char *name);
 bool needs_only_rollup_labels(const struct selector *selector);
 

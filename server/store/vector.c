@@ -145,11 +145,9 @@ void vector_add(struct vector *sum, const struct vector *other)
         uint32_t stack = MIN(sum->stacks[left], other->stacks[right]);
         bool from_left = sum->stacks[left] == stack;
         bool from_right = other->stacks[right] == stack;
-        int64_t value = sum->values[left] * from_left + other->values[right] * from_right;
 
         merged.stacks[kept] = stack;
-        merged.values[kept] = value;
-        kept += value != 0;
+        merged.values[kept++] = sum->values[left] * from_left + other->values[right] * from_right;
         left += from_left;
         right += from_right;
     }

@@ -233,7 +233,8 @@ START_TEST(a_flood_of_label_values_bypasses_the_rollups_and_can_be_deleted)
     collector->token = honest;
     expect(post(collector, "profiles?version=real", FOLDED), 200, "\"stored\":1");
     collector_stop(g_steal_pointer(&collector));
-    expect_command(0, "[4]", "echo [$(sqlite3 fieldprof.db 'SELECT count(*) FROM series')]");
+    expect_command(0, "0|10\n1|10\n2|10\n[past the label quota]|170\nreal|10\n",
+                   "sqlite3 fieldprof.db 'SELECT version, sum(value) FROM callstacks GROUP BY 1'");
     expect_command(0, "210 in 21 profiles", "fieldprof top");
     expect_command(0, "10 in 1 profile", "fieldprof top version=19");
     shell_ok("fieldprof delete upload_key=%s && fieldprof check", id);

@@ -2,6 +2,7 @@
 #include "server/store/maintenance.h"
 #include "server/store/publish.h"
 #include "server/store/roll.h"
+#include "server/store/series.h"
 #include "tests/store/fixture.h"
 #include "tests/store/model.h"
 #include "tests/support/process.h"
@@ -132,7 +133,8 @@ START_TEST(what_is_published_in_a_hurry_is_right_and_later_made_whole)
 }
 END_TEST
 
-static void add_heap(struct store *store, const char *os, int64_t bytes, uint32_t series_quota)
+static void add_heap(struct store *store, const char *label, const char *value, int64_t bytes,
+                     uint32_t series_quota)
 {
     g_autoptr(Profile) profile = profile_new(NULL);
     g_autoptr(GError) error = NULL;
@@ -141,7 +143,7 @@ static void add_heap(struct store *store, const char *os, int64_t bytes, uint32_
     struct lane *lane =
         profile_lane(profile, profile_add_thread(profile, 1, NULL), NULL, &metric, 1, false);
 
-    labels_set(&profile->labels, "os", os);
+    labels_set(&profile->labels, label, value);
     lane_append(lane, call_tree_named_child(profile->tree, ROOT_NODE, "grow"), 0, &bytes);
     assert_ok(store_add(store, &profile, 1, series_quota, &(struct add_counts){0}, &error), error);
     assert_ok(store_refresh_views(store, &error), error);
@@ -151,9 +153,9 @@ START_TEST(a_gauge_is_the_mean_of_its_profiles)
 {
     g_autoptr(Store) store = fixture_open((struct store_options){0});
 
-    add_heap(store, "one", 100, 0);
-    add_heap(store, "one", 200, 0);
-    add_heap(store, "other", 600, 0);
+    add_heap(store, "os", "one", 100, 0);
+    add_heap(store, "os", "one", 200, 0);
+    add_heap(store, "os", "other", 600, 0);
     assert_shell_prints("SELECT value FROM callstacks WHERE metric = 'heap'", "300\n");
     assert_shell_prints("SELECT self, total FROM functions WHERE metric = 'heap'", "300|300\n");
 }
@@ -165,14 +167,61 @@ START_TEST(a_rebuild_does_not_spend_earlier_days_quota_again)
     struct store *store = fixture_open((struct store_options){0});
     g_autoptr(GError) error = NULL;
 
-    add_heap(store, "one", 100, quota);
+    add_heap(store, "os", "one", 100, quota);
     store_close(store);
     shell_ok("sqlite3 " FIXTURE_DATABASE " 'UPDATE series SET day = day - 1'");
     store = fixture_open((struct store_options){0});
-    add_heap(store, "other", 500, quota);
+    add_heap(store, "os", "other", 500, quota);
     assert_ok(store_rebuild(store, &error), error);
     store_close(store);
-    assert_shell_prints("SELECT value FROM callstacks WHERE metric = 'heap'", "300\n");
+    assert_shell_prints("SELECT count(*), sum(bypass) FROM profile_heads", "2|0\n");
+}
+END_TEST
+
+static void assert_views_hold_all(const struct model *model)
+{
+    g_autofree char *expected =
+        model_sums(model, &(struct selection){.metric = "cpu"}, WHOLE_RANGE);
+
+    assert_shell_prints("SELECT '0 ' || stack || ' ' || sum(value) FROM callstacks "
+                        "WHERE metric = 'cpu' GROUP BY stack ORDER BY stack",
+                        expected);
+}
+
+START_TEST(profiles_past_the_quota_are_in_the_views_until_deleted)
+{
+    g_autoptr(Model) model = model_new(6);
+    g_autoptr(Store) store = fixture_open((struct store_options){0});
+    g_autoptr(Selector) leaving = selector_parse("install=a", NULL);
+    g_autoptr(GError) error = NULL;
+    size_t deleted = 0;
+
+    /* Each round makes sheets that the one before lacked. */
+    for (uint32_t quota = 20; quota <= 100; quota += 40) {
+        model_add(model, store, 60, quota);
+        assert_ok(store_refresh_views(store, &error), error);
+    }
+    assert_shell_prints("SELECT count(DISTINCT bypass) > 2 FROM profile_heads", "1\n");
+    assert_views_hold_all(model);
+    assert_ok(store_delete(store, &(struct selection){.selector = leaving}, &deleted, &error),
+              error);
+    model_forget(model, &(struct selection){.selector = leaving});
+    assert_views_hold_all(model);
+    assert_store_holds(model, store);
+}
+END_TEST
+
+START_TEST(past_the_quota_only_new_labels_of_the_views_are_marked)
+{
+    const uint32_t quota = 2;
+    g_autoptr(Store) store = fixture_open((struct store_options){0});
+
+    add_heap(store, "os", "one", 100, quota);
+    add_heap(store, "os", "other", 500, quota);
+    add_heap(store, "version", "2", 10, quota);
+    add_heap(store, "version", "3", 30, quota);
+    assert_shell_prints("SELECT version, value FROM callstacks WHERE metric = 'heap' ORDER BY 1",
+                        "|300\n" LABEL_PAST_QUOTA "|20\n");
 }
 END_TEST
 
@@ -188,5 +237,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, what_is_published_in_a_hurry_is_right_and_later_made_whole);
     tcase_add_test(tests, a_gauge_is_the_mean_of_its_profiles);
     tcase_add_test(tests, a_rebuild_does_not_spend_earlier_days_quota_again);
+    tcase_add_test(tests, profiles_past_the_quota_are_in_the_views_until_deleted);
+    tcase_add_test(tests, past_the_quota_only_new_labels_of_the_views_are_marked);
     return suite;
 }

@@ -2,9 +2,6 @@
 
 #include "server/store/clickhouse/sums.h"
 
-const char *const view_labels[GROUP_METRIC] = {"product", "version", "channel",
-                                               "process", "thread",  "trigger"};
-
 struct gathering {
     struct view *view;
     GHashTable *numbers; /* a group's texts, joined, to its number */

@@ -3,15 +3,14 @@
 #define FIELDPROF_CLICKHOUSE_VIEW_ROWS_H
 
 #include "server/store/clickhouse/clickhouse.h"
+#include "server/store/rollup_labels.h"
 
 /* A group's texts: the labels of view_labels, and then these. */
 enum {
-    GROUP_METRIC = 6,
+    GROUP_METRIC = VIEW_LABEL_COUNT,
     GROUP_UNIT,
     GROUP_TEXTS,
 };
-
-extern const char *const view_labels[GROUP_METRIC];
 
 struct view_group {
     const char *texts[GROUP_TEXTS];
