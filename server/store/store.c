@@ -16,6 +16,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char writer_settings[] = "PRAGMA synchronous = FULL;"
@@ -23,13 +24,31 @@ static const char writer_settings[] = "PRAGMA synchronous = FULL;"
                                       "PRAGMA secure_delete = FAST;"
                                       "PRAGMA journal_size_limit = 67108864;";
 
+#define FILE_MODE 0644
+
+/* A file that root makes goes to its folder's owner. Otherwise a command that ran just before a
+ * service's first start would shut the service out. */
+static int open_or_create(const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
+    struct stat owner;
+
+    if (file < 0)
+        return open(path, O_RDWR | O_CREAT | O_CLOEXEC, FILE_MODE);
+    if (geteuid() == 0 && stat(folder, &owner) == 0 && owner.st_uid != 0 &&
+        fchown(file, owner.st_uid, owner.st_gid) != 0)
+        g_warning("can't give %s to its folder's owner: %s", path, g_strerror(errno));
+    return file;
+}
+
 /* The lock is flock()'s, which SQLite's own don't see. Closing any descriptor of the file drops
  * those, so this one stays open until every connection is closed. */
 static bool lock_file(struct store *store, GError **error)
 {
     const char *path = store->options.path;
 
-    store->lock_descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+    store->lock_descriptor = open_or_create(path);
     if (store->lock_descriptor < 0)
         return refuse(error, ERROR_BAD_INPUT, "can't write to %s: %s", path, g_strerror(errno));
     if (flock(store->lock_descriptor, LOCK_EX | LOCK_NB) != 0)

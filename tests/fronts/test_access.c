@@ -295,6 +295,14 @@ START_TEST(the_local_socket_is_its_owners_alone)
 }
 END_TEST
 
+START_TEST(a_database_that_root_makes_goes_to_its_folders_owner)
+{
+    shell_ok("mkdir state && chown 4242:4343 state && ln -s ../target state/link.db");
+    shell_ok("for name in new link; do fieldprof token add --role read --db state/$name.db; done");
+    expect_command(0, "4242:4343\n0:0\n", "stat -c %%u:%%g state/new.db target");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("access");
@@ -313,5 +321,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_token_is_refused_if_its_options_make_no_sense);
     tcase_add_test(tests, tls_is_verified_and_old_versions_are_refused);
     tcase_add_test(tests, the_local_socket_is_its_owners_alone);
+    if (geteuid() == 0)
+        tcase_add_test(tests, a_database_that_root_makes_goes_to_its_folders_owner);
     return suite;
 }
