@@ -41,6 +41,7 @@ struct batch {
     GHashTable *series; /* by id */
     GHashTable *kinds;  /* by key */
     GHashTable *census;
+    GHashTable *spending;
     size_t values;
 };
 
@@ -124,9 +125,9 @@ static struct series_change **find_series(struct batch *batch, const struct kind
         if (!cell->metric)
             continue;
 
-        int64_t id = bypass
-                         ? series_find_for_views(batch->transaction, labels, cell, bypass)
-                         : series_find(batch->transaction, labels, cell, shape->fleet_scale, quota);
+        int64_t id = bypass ? series_find_for_views(batch->transaction, labels, cell, bypass)
+                            : series_find(batch->transaction, batch->spending, labels, cell,
+                                          shape->fleet_scale, quota);
 
         if (!id)
             return NULL;
@@ -203,7 +204,6 @@ static void add_lane(struct batch *batch, struct series_change *const *by_cell, 
             samples->broken = true;
             return;
         }
-
         record_take_values(samples, stacks, lane->count, day_vector(series, day));
         series->total += batch->sign * column->total;
         series->profiles += series->last_profile == profile ? 0 : batch->sign;
@@ -310,6 +310,7 @@ static size_t roll(struct transaction *transaction, int sign, const int64_t *pro
         .series = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, series_change_free),
         .kinds = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, kind_free),
         .census = census_changes_new(),
+        .spending = series_spending_new(),
     };
     size_t done = 0;
 
@@ -319,6 +320,7 @@ static size_t roll(struct transaction *transaction, int sign, const int64_t *pro
             add_profile(&batch, profiles[done]);
     g_hash_table_foreach(batch.series, write_series, &batch);
     census_changes_write(batch.census, transaction->database);
+    g_hash_table_unref(batch.spending);
     g_hash_table_unref(batch.census);
     g_hash_table_unref(batch.kinds);
     g_hash_table_unref(batch.series);

@@ -31,8 +31,29 @@ static int64_t insert(struct database *database, const struct series_key *key,
                            SQL_TEXT(upload_key), SQL_INTEGER(day));
 }
 
-int64_t series_find(struct transaction *transaction, const struct labels *profile,
-                    const struct known_cell *cell, double fleet_scale, uint32_t quota)
+GHashTable *series_spending_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
+
+static int64_t *spent_by(struct database *database, GHashTable *spending, const char *upload_key,
+                         int64_t day)
+{
+    int64_t *spent = g_hash_table_lookup(spending, upload_key);
+
+    if (spent)
+        return spent;
+    spent = g_new(int64_t, 1);
+    *spent =
+        database_integer(database, "SELECT count(*) FROM series WHERE upload_key = ? AND day = ?",
+                         SQL_TEXT(upload_key), SQL_INTEGER(day));
+    g_hash_table_insert(spending, g_strdup(upload_key), spent);
+    return spent;
+}
+
+int64_t series_find(struct transaction *transaction, GHashTable *spending,
+                    const struct labels *profile, const struct known_cell *cell, double fleet_scale,
+                    uint32_t quota)
 {
     struct database *database = transaction->database;
     g_auto(Labels) labels = rollup_labels_of(profile, &cell->labels->labels);
@@ -42,11 +63,14 @@ int64_t series_find(struct transaction *transaction, const struct labels *profil
     int64_t today = time_now_ns() / NS_PER_DAY;
     int64_t id = find(database, &key);
 
-    if (id ||
-        (quota &&
-         database_integer(database, "SELECT count(*) FROM series WHERE upload_key = ? AND day = ?",
-                          SQL_TEXT(upload_key), SQL_INTEGER(today)) >= quota))
+    if (id)
         return id;
+
+    int64_t *spent = spent_by(database, spending, upload_key, today);
+
+    if (quota && *spent >= quota)
+        return 0;
+    ++*spent;
     return insert(database, &key, upload_key, today);
 }
 

@@ -15,10 +15,15 @@
 #define BYPASS_NONE 0
 #define BYPASS_VIEWS_TOO (-1)
 
+/* How many series each upload key has made today, counted when first needed. For one transaction.
+ */
+GHashTable *series_spending_new(void);
+
 /* Returns 0 where the series would be new and the upload key has spent its quota, unless that is
  * 0. `profile` is the profile's labels. */
-int64_t series_find(struct transaction *transaction, const struct labels *profile,
-                    const struct known_cell *cell, double fleet_scale, uint32_t quota);
+int64_t series_find(struct transaction *transaction, GHashTable *spending,
+                    const struct labels *profile, const struct known_cell *cell, double fleet_scale,
+                    uint32_t quota);
 
 /* Above the id of every sheet so far, and at most that of any to come. */
 int64_t series_next_sheet(struct database *database);
