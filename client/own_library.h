@@ -4,6 +4,10 @@
 
 #include <dlfcn.h>
 
+/* Registers the exit handler that frees the host from a load that is stuck. The first load does so
+ * too; call this before registering a handler that must run earlier. */
+void own_library_prepare(void);
+
 /* As dlmopen() with RTLD_NOW, but safe in a host that is short of memory. Then it may return NULL
  * with nothing for dlerror(). */
 void *own_library_open(Lmid_t namespace, const char *name);

@@ -200,6 +200,14 @@ bool own_thread_is_caller(void)
     return is_own;
 }
 
+bool own_thread_has_id(uint32_t id)
+{
+    for (size_t i = 0; id && i < MOST_THREADS; i++)
+        if (threads[i].id == id)
+            return true;
+    return false;
+}
+
 bool own_thread_is_starting(void)
 {
     for (size_t i = 0; i < MOST_THREADS; i++)

@@ -19,6 +19,9 @@ int own_thread_start(void (*run)(void *), void *argument, int keep_descriptor);
 /* Whether the caller is one of these threads, or is inside own_thread_start(). */
 bool own_thread_is_caller(void);
 
+/* Whether this is the kernel's id of one, or in a child of _Fork() of one of its parent's. */
+bool own_thread_has_id(uint32_t id);
+
 /* Whether one has been created that doesn't yet bear its name. */
 bool own_thread_is_starting(void);
 

@@ -95,6 +95,7 @@ static void reset_in_child(void)
 
 static void watch_forks_and_exit(void)
 {
+    own_library_prepare();
     pthread_atfork(hold_loading, release_loading, reset_in_child);
     atexit(hold_loading);
 }

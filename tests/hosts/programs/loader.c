@@ -126,6 +126,27 @@ HOST(holds_the_loaders_lock, .shows = COMPLETE ".*dl_iterate_phdr;work_under_the
     }
 }
 
+/* The first upload loads a library, which takes the loader's other lock and then waits for this. */
+static int exit_under_the_lock(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)info, (void)size, (void)unused;
+    work_for(300);
+
+    pid_t child = _Fork();
+
+    if (child == 0)
+        exit(0);
+    CHECK(await_child(child) == 0);
+    declare_undisturbed();
+    exit(0);
+}
+
+HOST(exits_with_the_loaders_lock, .spools = "exit_under_the_lock;work_for;work$", .shows = "")
+{
+    dl_iterate_phdr(exit_under_the_lock, NULL);
+    CHECK(!"reached");
+}
+
 static void take_backtrace(void)
 {
     void *frames[64];

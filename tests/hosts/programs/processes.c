@@ -220,8 +220,7 @@ static void fork_without_handlers(void (*leave)(int))
     work();
 }
 
-/* Such a child has a copy of the profiler's state, and was never told. Like any whose parent has
- * threads, it can't exit() if one of them was loading a library, so that comes last. */
+/* Such a child has a copy of the profiler's state, and was never told. */
 HOST(forks_without_handlers)
 {
     while (running())
