@@ -233,6 +233,8 @@ START_TEST(a_flood_of_label_values_bypasses_the_rollups_and_can_be_deleted)
     collector->token = honest;
     expect(post(collector, "profiles?version=real", FOLDED), 200, "\"stored\":1");
     collector_stop(g_steal_pointer(&collector));
+    expect_command(0, "0|4\n1|1\n",
+                   "sqlite3 fieldprof.db 'SELECT for_views, count(*) FROM series GROUP BY 1'");
     expect_command(0, "0|10\n1|10\n2|10\n[past the label quota]|170\nreal|10\n",
                    "sqlite3 fieldprof.db 'SELECT version, sum(value) FROM callstacks GROUP BY 1'");
     expect_command(0, "210 in 21 profiles", "fieldprof top");

@@ -76,6 +76,33 @@ START_TEST(setuid_does_not_wait_for_a_thread_that_ends)
 }
 END_TEST
 
+static void fail_at_exit(void)
+{
+    _exit(EXIT_FAILURE);
+}
+
+static void linger_at_exit(void)
+{
+    usleep(2000);
+    _exit(EXIT_SUCCESS);
+}
+
+static void end_last_thread(void)
+{
+    /* Only a second exit(), beside the first, gets to the handler that fails. */
+    atexit(fail_at_exit);
+    atexit(linger_at_exit);
+    race_for(MILLISECOND);
+    pthread_exit(NULL);
+}
+
+START_TEST(the_process_exits_once_with_the_hosts_last_thread)
+{
+    for (int i = 0; i < HOST_COUNT; i++)
+        assert_ends(end_last_thread);
+}
+END_TEST
+
 static void end_with_unflushed_output(void)
 {
     FILE *output = fopen("output", "a");
@@ -119,6 +146,7 @@ Suite *test_suite(void)
     TCase *all = suite_add_case(suite, "all");
 
     tcase_add_test(all, setuid_does_not_wait_for_a_thread_that_ends);
+    tcase_add_test(all, the_process_exits_once_with_the_hosts_last_thread);
     tcase_add_test(all, the_hosts_last_thread_flushes_its_output);
     tcase_add_test(all, one_of_ours_cannot_start_another);
     return suite;

@@ -174,6 +174,7 @@ START_TEST(a_rebuild_does_not_spend_earlier_days_quota_again)
     add_heap(store, "os", "other", 500, quota);
     assert_ok(store_rebuild(store, &error), error);
     store_close(store);
+    assert_shell_prints("SELECT value FROM callstacks WHERE metric = 'heap'", "300\n");
     assert_shell_prints("SELECT count(*), sum(bypass) FROM profile_heads", "2|0\n");
 }
 END_TEST
