@@ -1,4 +1,5 @@
-/* Small files, for the reporter's own threads: the host's would see a descriptor come and go. */
+/* Small files, for the reporter's own threads and for an exit() that is stuck: a running host would
+ * see a descriptor come and go. */
 #ifndef FIELDPROF_CLIENT_BASE_FILE_H
 #define FIELDPROF_CLIENT_BASE_FILE_H
 
